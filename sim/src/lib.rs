@@ -1,0 +1,1 @@
+//! Runs CUDA threads on the CPU and checks them.
