@@ -1,0 +1,131 @@
+//! The address space of a launch: which buffer or shared array an address belongs to.
+
+use crate::memory::POISON;
+use crate::{Launch, Memory, Place};
+use std::ops::Range;
+
+/// The part of one allocation that the launch can reach.
+struct Region<'a> {
+    memory: &'a Memory,
+    /// Addresses.
+    range: Range<usize>,
+}
+
+pub struct Space<'a> {
+    launch: &'a Launch<'a>,
+    /// Sorted by address.
+    global: Vec<Region<'a>>,
+    /// The shared memory of every resident block, `stride` bytes each.
+    shared: Memory,
+    stride: usize,
+    /// Each shared array's bytes within a block's share.
+    pub arrays: Vec<Range<usize>>,
+}
+
+impl<'a> Space<'a> {
+    /// `None` when the host has too little memory.
+    pub fn new(launch: &'a Launch<'a>, resident_blocks: usize) -> Option<Space<'a>> {
+        let mut global: Vec<Region> = Vec::new();
+        for buffer in launch
+            .buffers
+            .iter()
+            .filter(|buffer| !buffer.range.is_empty())
+        {
+            let base = buffer.memory.as_ptr().addr();
+            let range = base + (buffer.range.start & !7)..base + buffer.range.end;
+            global.push(Region {
+                memory: buffer.memory,
+                range,
+            });
+        }
+        global.sort_by_key(|region| region.range.start);
+        global.dedup_by(|next, kept| {
+            let overlaps = next.range.start < kept.range.end;
+            if overlaps {
+                kept.range.end = kept.range.end.max(next.range.end);
+            }
+            overlaps
+        });
+
+        let (mut arrays, mut end, mut align) = (Vec::new(), 0usize, 8);
+        for array in launch.shared {
+            align = align.max(array.align);
+            let start = end.checked_next_multiple_of(array.align.max(8))?;
+            end = start.checked_add(array.bytes)?;
+            arrays.push(start..end);
+        }
+        let stride = end.checked_next_multiple_of(align)?;
+        let shared = Memory::unwritten(stride.checked_mul(resident_blocks)?, align)?;
+        Some(Space {
+            launch,
+            global,
+            shared,
+            stride,
+            arrays,
+        })
+    }
+
+    /// The start of the shared memory of the block in this seat.
+    pub fn shared_start(&self, seat: usize) -> *mut u8 {
+        self.shared.as_ptr().wrapping_add(seat * self.stride)
+    }
+
+    /// Readies a seat's shared memory for a new block.
+    pub fn reset_shared(&self, seat: usize) {
+        let base = seat * self.stride;
+        for (array, range) in self.launch.shared.iter().zip(&self.arrays) {
+            let fill = if array.zeroed { 0 } else { POISON };
+            self.shared.fill(base + range.start..base + range.end, fill);
+        }
+        self.shared.mark_unwritten(base..base + self.stride);
+    }
+
+    pub fn mark_written(&self, address: usize, bytes: usize) {
+        let region = self
+            .global
+            .iter()
+            .find(|region| region.range.contains(&address));
+        let memory = region.map_or(&self.shared, |region| region.memory);
+        let offset = address.wrapping_sub(memory.as_ptr().addr());
+        memory.mark_written(offset..offset.saturating_add(bytes));
+    }
+
+    /// The element at `address`, for a report.
+    pub fn place(&self, address: usize) -> Option<Place> {
+        let place = |name: &str, offset: usize, element_bytes: usize, shared| Place {
+            buffer: name.to_owned(),
+            index: (offset / element_bytes.max(1)) as u64,
+            shared,
+        };
+        for buffer in self.launch.buffers {
+            let offset = address.wrapping_sub(buffer.memory.as_ptr().addr());
+            if buffer.range.contains(&offset) {
+                let offset = offset - buffer.range.start;
+                return Some(place(buffer.name, offset, buffer.element_bytes, false));
+            }
+        }
+        let offset = address.wrapping_sub(self.shared.as_ptr().addr());
+        let offset = offset
+            .checked_rem(self.stride)
+            .filter(|_| offset < self.shared.len())?;
+        let mut arrays = self.launch.shared.iter().zip(&self.arrays);
+        let (array, range) = arrays.find(|(_, range)| range.contains(&offset))?;
+        Some(place(
+            array.name,
+            offset - range.start,
+            array.element_bytes,
+            true,
+        ))
+    }
+
+    /// The name of the buffer or shared array in which a view of `len` elements starts.
+    pub fn view_name(&self, start: usize, len: usize) -> Option<String> {
+        let whole = self.launch.buffers.iter().find(|buffer| {
+            buffer.memory.as_ptr().addr() + buffer.range.start == start
+                && Some(buffer.range.len()) == len.checked_mul(buffer.element_bytes)
+        });
+        whole
+            .map(|buffer| buffer.name.to_owned())
+            .or_else(|| Some(self.place(start)?.buffer))
+    }
+}

@@ -1,0 +1,114 @@
+//! Simulated device memory.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::fmt;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+/// What unwritten memory holds.
+pub(crate) const POISON: u8 = 0xa5;
+
+/// One global allocation. It remembers across launches which of its bytes were written.
+pub struct Memory {
+    /// The allocator's block, which is over-allocated so that it can come zeroed from `calloc`.
+    block: NonNull<u8>,
+    layout: Layout,
+    padding: usize,
+    bytes: usize,
+    /// A bit per byte. Empty when every byte counts as written.
+    written: Box<[Cell<u64>]>,
+}
+
+// SAFETY: a `Memory` owns its allocation, and nothing in it is tied to a thread.
+unsafe impl Send for Memory {}
+
+impl Memory {
+    /// Zeroed memory that counts as written, aligned to `align` and to at least 256 bytes.
+    /// `None` when the host has too little memory.
+    pub fn zeroed(bytes: usize, align: usize) -> Option<Memory> {
+        let align = align.max(256).checked_next_power_of_two()?;
+        let layout = Layout::from_size_align(bytes.checked_add(align)?, 1).ok()?;
+        // SAFETY: the layout has at least 256 bytes.
+        let block = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        let padding = block.addr().get().wrapping_neg() % align;
+        Some(Memory {
+            block,
+            layout,
+            padding,
+            bytes,
+            written: Box::default(),
+        })
+    }
+
+    /// Like [`zeroed`](Self::zeroed), but it holds a poison pattern, and a kernel that reads a
+    /// byte before anything wrote it has a fault.
+    pub fn unwritten(bytes: usize, align: usize) -> Option<Memory> {
+        let mut memory = Memory::zeroed(bytes, align)?;
+        let mut written = Vec::new();
+        written.try_reserve_exact(bytes.div_ceil(64)).ok()?;
+        written.resize(bytes.div_ceil(64), Cell::new(0));
+        memory.written = written.into();
+        memory.fill(0..bytes, POISON);
+        Some(memory)
+    }
+
+    /// The first byte. The host copies in and out through it.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.block.as_ptr().wrapping_add(self.padding)
+    }
+
+    /// Notes that these bytes were written.
+    pub fn mark_written(&self, range: Range<usize>) {
+        self.bits(range)
+            .for_each(|(word, mask)| word.set(word.get() | mask));
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.bytes
+    }
+
+    pub(crate) fn mark_unwritten(&self, range: Range<usize>) {
+        self.bits(range)
+            .for_each(|(word, mask)| word.set(word.get() & !mask));
+    }
+
+    pub(crate) fn fill(&self, range: Range<usize>, byte: u8) {
+        assert!(range.end <= self.bytes);
+        // SAFETY: the range is inside the allocation, to which no reference is ever held.
+        unsafe {
+            self.as_ptr()
+                .add(range.start)
+                .write_bytes(byte, range.len())
+        };
+    }
+
+    /// The words of `written` that cover `range`, each with the bits that do.
+    fn bits(&self, range: Range<usize>) -> impl Iterator<Item = (&Cell<u64>, u64)> {
+        let words = if range.is_empty() {
+            0
+        } else {
+            range.end.div_ceil(64)
+        };
+        (range.start / 64..words.min(self.written.len())).map(move |index| {
+            let low = range.start.saturating_sub(index * 64);
+            let high = (range.end - index * 64).min(64);
+            (&self.written[index], u64::MAX >> (64 - (high - low)) << low)
+        })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: `block` came from the global allocator with this layout.
+        unsafe { alloc::dealloc(self.block.as_ptr(), self.layout) };
+    }
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Memory")
+            .field("bytes", &self.bytes)
+            .finish_non_exhaustive()
+    }
+}

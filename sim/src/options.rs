@@ -1,0 +1,131 @@
+//! The settings of a simulated launch.
+
+use crate::engine::MAX_RESIDENT_THREADS;
+
+/// The environment variable whose value replaces the default seed.
+pub(crate) const REPLAY_VARIABLE: &str = "WARPSYNC_REPLAY";
+
+const DEFAULT_RESIDENT_THREADS: u32 = 16_384;
+const DEFAULT_RESIDENT_BLOCKS: u32 = 256;
+
+/// How the scheduler picks the next thread. Each is fair: a thread that can run does, in the end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Strategy {
+    /// One of the others, chosen by the seed. Seed 0 gives `Random`.
+    #[default]
+    Mixed,
+    /// Any thread that can run, afresh at each step.
+    Random,
+    /// The thread of highest priority. Priorities are random, and now and then the running thread
+    /// drops to the lowest.
+    Priority,
+    /// Any warp, whose lanes then take one step each, as they mostly do on hardware.
+    WarpsInStep,
+    /// One thread for a long stretch, so that the lanes of a warp drift far apart.
+    LanesApart,
+}
+
+/// What to do about something that is legal but often a mistake.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Policy {
+    /// Say nothing.
+    Allow,
+    /// Let the launch pass, with a warning.
+    #[default]
+    Warn,
+    /// Fail the launch.
+    Deny,
+}
+
+/// The settings of a simulated launch.
+///
+/// ```
+/// use warpsync_sim::{Options, Strategy};
+///
+/// let options = Options::default().seed(7).strategy(Strategy::LanesApart).resident_blocks(2);
+/// assert_eq!(options.resident_capacity(256), 2);
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    pub(crate) seed: u64,
+    pub(crate) checked: bool,
+    pub(crate) resident_blocks: Option<u32>,
+    pub(crate) step_limit: u64,
+    pub(crate) strategy: Strategy,
+    pub(crate) exit_before_barrier: Policy,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        let replay = std::env::var(REPLAY_VARIABLE).ok();
+        Options {
+            seed: replay.and_then(|seed| seed.parse().ok()).unwrap_or(0),
+            checked: true,
+            resident_blocks: None,
+            step_limit: 100_000_000,
+            strategy: Strategy::Mixed,
+            exit_before_barrier: Policy::Warn,
+        }
+    }
+}
+
+impl Options {
+    /// Decides every choice that the simulator makes. The default is 0, or what the environment
+    /// variable `WARPSYNC_REPLAY` holds.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Options {
+        Options { seed, ..self }
+    }
+
+    /// Whether to look for races and reads of unwritten memory, and to let loads return stale
+    /// values. On by default. Every other fault is reported either way.
+    #[must_use]
+    pub fn checked(self, checked: bool) -> Options {
+        Options { checked, ..self }
+    }
+
+    /// How many blocks run at once: at least one, and no more than make 28,672 threads. The
+    /// default is as many as make 16,384 threads, up to 256.
+    #[must_use]
+    pub fn resident_blocks(self, blocks: u32) -> Options {
+        Options {
+            resident_blocks: Some(blocks),
+            ..self
+        }
+    }
+
+    /// How many steps in a row may pass without any thread finishing. The default is 100 million.
+    #[must_use]
+    pub fn step_limit(self, step_limit: u64) -> Options {
+        Options { step_limit, ..self }
+    }
+
+    /// How the scheduler picks the next thread.
+    #[must_use]
+    pub fn strategy(self, strategy: Strategy) -> Options {
+        Options { strategy, ..self }
+    }
+
+    /// What to do when threads exit before a block barrier that the rest of their block reaches.
+    #[must_use]
+    pub fn exit_before_barrier(self, policy: Policy) -> Options {
+        Options {
+            exit_before_barrier: policy,
+            ..self
+        }
+    }
+
+    /// How many blocks of this size can be resident at once, which is the most that a cooperative
+    /// launch can have.
+    pub fn resident_capacity(&self, threads_per_block: u32) -> u32 {
+        let threads = threads_per_block.max(1);
+        let default = (DEFAULT_RESIDENT_THREADS / threads).min(DEFAULT_RESIDENT_BLOCKS);
+        self.resident_blocks
+            .unwrap_or(default)
+            .min(MAX_RESIDENT_THREADS / threads)
+            .max(1)
+    }
+}

@@ -1,0 +1,5 @@
+//! Tests of the simulator through its own operations.
+
+mod engine;
+mod rig;
+mod stalls;
