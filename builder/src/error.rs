@@ -1,0 +1,62 @@
+//! Why a build failed.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Why a kernel crate could not be compiled.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The folder holds no crate.
+    #[error("{} does not exist: `Builder::new` takes the folder of the kernel crate", .0.display())]
+    NoCrate(PathBuf),
+    /// The toolchain lacks components.
+    #[error(
+        "compiling kernels for the GPU needs {names}, which the toolchain at {sysroot} lacks. Run\n    \
+         rustup component add {names} --toolchain {version}\n\
+         or install conda-forge's toolchain and point WARPSYNC_TOOLCHAIN at it:\n    \
+         micromamba create -p ./rust-gpu -c conda-forge --no-deps rust={version} \
+         rust-src={version} rust-std-x86_64-unknown-linux-gnu={version}",
+        names = .components.join(" "),
+        sysroot = .sysroot.display(),
+        version = crate::toolchain::VERSION,
+    )]
+    #[non_exhaustive]
+    MissingComponents {
+        /// Their rustup names.
+        components: Vec<&'static str>,
+        /// The toolchain's root.
+        sysroot: PathBuf,
+    },
+    /// The toolchain is not the version whose unstable flags and intrinsics warpsync uses.
+    #[error(
+        "compiling kernels for the GPU needs Rust {version}, but this is {0}. Name {version} in \
+         rust-toolchain.toml, or point WARPSYNC_TOOLCHAIN at the root of that toolchain",
+        version = crate::toolchain::VERSION,
+    )]
+    WrongVersion(String),
+    /// A target that the builder cannot compile for.
+    #[error("cannot compile for sm_{0}: the targets are 75, 80, 86, 89 and 90; newer GPUs run any of them")]
+    UnsupportedTarget(u32),
+    /// Cargo failed; this is what it and rustc printed.
+    #[error("the kernel crate did not compile for the GPU:\n{0}")]
+    Compile(String),
+    /// There is no `OUT_DIR`.
+    #[error("OUT_DIR is not set: outside a build script, call `target_dir` and `build`")]
+    NotInBuildScript,
+    /// A file or program could not be used.
+    #[error("{}: {source}", .path.display())]
+    #[non_exhaustive]
+    Io {
+        /// Which one.
+        path: PathBuf,
+        /// What went wrong.
+        source: io::Error,
+    },
+}
+
+impl Error {
+    pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |source| Self::Io { path: path.into(), source }
+    }
+}

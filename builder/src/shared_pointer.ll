@@ -1,0 +1,8 @@
+; Rust cannot name an address space. Once this is inlined, LLVM knows that the pointer is to shared
+; memory and aligned to 16 bytes, so it emits ld.shared and st.shared rather than generic accesses.
+define ptr @warpsync_shared_pointer(i64 %address) alwaysinline nounwind memory(none) {
+  %aligned = and i64 %address, -16
+  %shared = inttoptr i64 %aligned to ptr addrspace(3)
+  %generic = addrspacecast ptr addrspace(3) %shared to ptr
+  ret ptr %generic
+}

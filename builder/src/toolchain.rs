@@ -1,0 +1,54 @@
+//! Finds a toolchain that can compile for the GPU, or says what it lacks.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::Error;
+
+/// Names a toolchain's root, to use instead of the one that runs the build.
+pub const VARIABLE: &str = "WARPSYNC_TOOLCHAIN";
+/// The GPU target needs unstable flags and LLVM intrinsics, which change between releases.
+pub const VERSION: &str = "1.95.0";
+
+pub struct Toolchain {
+    pub cargo: PathBuf,
+    pub rustc: PathBuf,
+    /// The source of `core`.
+    pub library: PathBuf,
+}
+
+impl Toolchain {
+    pub fn find() -> Result<Self, Error> {
+        let root = env::var_os(VARIABLE).filter(|root| !root.is_empty());
+        let program = |name: &str, variable: &str| match &root {
+            Some(root) => Path::new(root).join("bin").join(name),
+            None => env::var_os(variable).map_or(name.into(), PathBuf::from),
+        };
+        let (cargo, rustc) = (program("cargo", "CARGO"), program("rustc", "RUSTC"));
+        let ask = |arguments: &[&str]| {
+            let output = Command::new(&rustc).args(arguments).output().map_err(Error::io(&rustc))?;
+            Ok::<_, Error>(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        };
+
+        let version = ask(&["--version"])?;
+        if !version.starts_with(&format!("rustc {}", VERSION.trim_end_matches('0'))) {
+            return Err(Error::WrongVersion(version));
+        }
+        let sysroot = PathBuf::from(ask(&["--print", "sysroot"])?);
+        let library = sysroot.join("lib/rustlib/src/rust/library");
+        let tools = sysroot.join("lib/rustlib").join(ask(&["--print", "host-tuple"])?).join("bin");
+        let tool = |name: &str| tools.join(format!("{name}{}", env::consts::EXE_SUFFIX));
+        let parts = [
+            ("rust-src", library.join("core")),
+            ("llvm-tools", tool("llvm-link")),
+            ("llvm-bitcode-linker", tool("self-contained/llvm-bitcode-linker")),
+        ];
+        let components: Vec<_> =
+            parts.into_iter().filter(|(_, path)| !path.exists()).map(|(name, _)| name).collect();
+        if !components.is_empty() {
+            return Err(Error::MissingComponents { components, sysroot });
+        }
+        Ok(Self { cargo, rustc, library })
+    }
+}

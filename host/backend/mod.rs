@@ -1,0 +1,115 @@
+//! What the two kinds of device have in common.
+
+#[cfg(feature = "cuda")]
+mod cuda;
+mod requirements;
+mod simulator;
+
+use std::any::Any;
+
+use warpsync_kernels::__private::{Parameter, Span, Value};
+use warpsync_kernels::Call;
+
+#[cfg(feature = "cuda")]
+pub(crate) use cuda::{count_gpus, open_gpu};
+pub(crate) use simulator::Simulator;
+
+use crate::{DeviceInfo, Error, Ptx, Result};
+
+/// The alignment of every allocation, as CUDA gives it.
+pub(crate) const ALIGNMENT: usize = 256;
+
+#[cfg(not(feature = "cuda"))]
+pub(crate) fn count_gpus() -> Result<u32> {
+    Err(Error::CudaNotBuilt)
+}
+
+#[cfg(not(feature = "cuda"))]
+pub(crate) fn open_gpu(_ordinal: u32) -> Result<crate::Device> {
+    Err(Error::CudaNotBuilt)
+}
+
+/// Device memory, freed on drop.
+pub(crate) trait Allocation {
+    fn address(&self) -> u64;
+
+    fn simulated(&self) -> Option<&warpsync_sim::Memory> {
+        None
+    }
+}
+
+/// A device. Every span passed in is of its own memory.
+pub(crate) trait Backend: Any {
+    fn info(&self) -> &DeviceInfo;
+
+    fn allocate(&self, bytes: u128, zeroed: bool) -> Result<Box<dyn Allocation>>;
+
+    /// # Safety
+    ///
+    /// `from` is readable for the span's size, and holds valid elements.
+    unsafe fn upload(&self, from: *const u8, to: Span) -> Result<()>;
+
+    /// # Safety
+    ///
+    /// `to` is writable for the span's size.
+    unsafe fn download(&self, from: Span, to: *mut u8) -> Result<()>;
+
+    fn clear(&self, span: Span) -> Result<()>;
+
+    fn resident_blocks(&self, plan: &Plan, code: Code) -> Result<u32>;
+
+    /// # Safety
+    ///
+    /// As for [`crate::Launch::enqueue`].
+    unsafe fn enqueue(&self, plan: &Plan, code: Code) -> Result<()>;
+
+    fn synchronize(&self) -> Result<()>;
+}
+
+/// Where a GPU finds the kernel.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "the simulator reads no PTX"))]
+pub(crate) enum Code<'a> {
+    Ptx(&'a Ptx),
+    #[cfg(feature = "cuda")]
+    Module(&'a cust::module::Module),
+}
+
+/// A launch that has passed the checks which need no device.
+pub(crate) struct Plan<'a> {
+    pub call: &'a Call<'a>,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared: usize,
+    pub cooperative: bool,
+    pub progress: &'a dyn Fn(u64),
+}
+
+impl Plan<'_> {
+    fn threads_per_block(&self) -> u32 {
+        self.block.iter().product()
+    }
+
+    fn require_resident(&self, limit: u32) -> Result<()> {
+        let requested = crate::Dim::from(self.grid).count();
+        if requested > limit.into() { Err(Error::TooManyBlocks { requested, limit }) } else { Ok(()) }
+    }
+
+    /// The entry point's raw parameters, the same for both devices.
+    fn parameters(&self, grid_barrier: u64) -> Vec<Parameter> {
+        let word = |word: u64| word.to_ne_bytes().to_vec();
+        let mut parameters = Vec::new();
+        for value in self.call.values() {
+            match value {
+                Value::Buffer(_, span) => parameters.extend([span.address, span.len as u64].map(word)),
+                Value::Plain(bytes) => parameters.push(bytes.clone()),
+                Value::GridBarrier => parameters.push(word(grid_barrier)),
+            }
+        }
+        parameters
+    }
+}
+
+fn size_of_span(span: Span) -> usize {
+    span.len * span.element_bytes
+}

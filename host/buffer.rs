@@ -1,0 +1,193 @@
+//! Typed device memory.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use warpsync_kernels::__private::Span;
+use warpsync_kernels::{Argument, Element, Plain};
+
+use crate::backend::{ALIGNMENT, Allocation};
+use crate::{Device, Error, Result};
+
+/// Elements in a device's memory, freed on drop. Pass `&buffer` for a `Global<T>` parameter.
+///
+/// Launches and copies change a buffer through a shared reference, in the order they were made.
+pub struct Buffer<T> {
+    allocation: Box<dyn Allocation>,
+    device: Device,
+    len: usize,
+    element: PhantomData<*mut T>,
+}
+
+/// A borrowed run of elements in a device's memory. It can be passed wherever a `&Buffer` can.
+pub struct Slice<'a, T> {
+    device: &'a Device,
+    span: Span<'a>,
+    element: PhantomData<*mut T>,
+}
+
+impl Device {
+    /// A buffer of `len` all-zero elements: zeroes, or unlocked locks around them.
+    pub fn zeroed<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        self.allocate(len, true)
+    }
+
+    /// A buffer with unspecified contents. The simulator reports a kernel that reads before writing.
+    pub fn unwritten<T: Plain>(&self, len: usize) -> Result<Buffer<T>> {
+        self.allocate(len, false)
+    }
+
+    /// A buffer that holds a copy of `elements`.
+    pub fn upload<T: Element>(&self, elements: &[T]) -> Result<Buffer<T>> {
+        let buffer = self.allocate(elements.len(), false)?;
+        buffer.copy_from(elements)?;
+        Ok(buffer)
+    }
+
+    fn allocate<T: Element>(&self, len: usize, zeroed: bool) -> Result<Buffer<T>> {
+        if align_of::<T>() > ALIGNMENT {
+            return Err(Error::Alignment { requested: align_of::<T>(), limit: ALIGNMENT });
+        }
+        let allocation = self.backend.allocate(len as u128 * size_of::<T>() as u128, zeroed)?;
+        Ok(Buffer { allocation, device: self.clone(), len, element: PhantomData })
+    }
+}
+
+impl<T: Element> Buffer<T> {
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The whole buffer as a slice.
+    pub fn as_slice(&self) -> Slice<'_, T> {
+        let mut slice = Slice::new(&self.device, self.allocation.address(), self.len);
+        slice.span.memory = self.allocation.simulated();
+        slice
+    }
+
+    /// The elements in `range`.
+    pub fn slice(&self, range: Range<usize>) -> Result<Slice<'_, T>> {
+        self.as_slice().slice(range)
+    }
+
+    /// Waits for earlier launches, and copies the elements to the host.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.as_slice().to_vec()
+    }
+
+    /// Overwrites the elements with the same number from the host.
+    pub fn copy_from(&self, elements: &[T]) -> Result<()> {
+        self.as_slice().copy_from(elements)
+    }
+
+    /// Sets every byte to zero, which also frees every lock.
+    pub fn clear(&self) -> Result<()> {
+        self.as_slice().clear()
+    }
+}
+
+impl<'a, T: Element> Slice<'a, T> {
+    /// The caller vouches that `device` has `len` valid elements at `address` for `'a`.
+    pub(crate) fn new(device: &'a Device, address: u64, len: usize) -> Self {
+        let span = Span { device: device.id, memory: None, address, len, element_bytes: size_of::<T>() };
+        Self { device, span, element: PhantomData }
+    }
+
+    /// The number of elements.
+    pub fn len(self) -> usize {
+        self.span.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(self) -> bool {
+        self.span.len == 0
+    }
+
+    /// The address of the first element on its device, to hand to other CUDA code.
+    pub fn address(self) -> u64 {
+        self.span.address
+    }
+
+    /// The elements in `range`.
+    pub fn slice(mut self, Range { start, end }: Range<usize>) -> Result<Self> {
+        if start > end || end > self.len() {
+            return Err(Error::InvalidRange { start, end, len: self.len() });
+        }
+        self.span.address += (start * size_of::<T>()) as u64;
+        self.span.len = end - start;
+        Ok(self)
+    }
+
+    /// Waits for earlier launches, and copies the elements to the host.
+    pub fn to_vec(self) -> Result<Vec<T>> {
+        let mut elements = Vec::<T>::with_capacity(self.len());
+        // SAFETY: the vector has room for the span, which holds valid elements that mean the same
+        // on the host.
+        unsafe {
+            self.device.backend.download(self.span, elements.as_mut_ptr().cast())?;
+            elements.set_len(self.len());
+        }
+        Ok(elements)
+    }
+
+    /// Overwrites the elements with the same number from the host.
+    pub fn copy_from(self, elements: &[T]) -> Result<()> {
+        if elements.len() != self.len() {
+            return Err(Error::LengthMismatch { expected: self.len(), found: elements.len() });
+        }
+        // SAFETY: `elements` is as long as the span, and an `Element` can be copied byte-wise.
+        unsafe { self.device.backend.upload(elements.as_ptr().cast(), self.span) }
+    }
+
+    /// Sets every byte to zero, which also frees every lock.
+    pub fn clear(self) -> Result<()> {
+        self.device.backend.clear(self.span)
+    }
+}
+
+impl<T> Clone for Slice<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Slice<'_, T> {}
+
+impl<'a, T: Element> From<&'a Buffer<T>> for Slice<'a, T> {
+    fn from(buffer: &'a Buffer<T>) -> Self {
+        buffer.as_slice()
+    }
+}
+
+// SAFETY: a slice borrows valid elements for at least `'a`.
+unsafe impl<'a, 'b: 'a, T: Element> Argument<'a, T> for Slice<'b, T> {
+    fn span(self) -> Span<'a> {
+        self.span
+    }
+}
+
+// SAFETY: the buffer owns valid elements, and is borrowed for at least `'a`.
+unsafe impl<'a, 'b: 'a, T: Element> Argument<'a, T> for &'b Buffer<T> {
+    fn span(self) -> Span<'a> {
+        self.as_slice().span
+    }
+}
+
+impl<T: Element> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_slice().fmt(f)
+    }
+}
+
+impl<T> fmt::Debug for Slice<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}; {}] on {}", std::any::type_name::<T>(), self.span.len, self.device)
+    }
+}

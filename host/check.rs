@@ -1,0 +1,3 @@
+//! The simulator's options and reports.
+
+pub use warpsync_sim::{Fault, Options, Outcome, Report};

@@ -1,0 +1,110 @@
+//! A GPU or the simulator, behind one type.
+
+use std::fmt;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use warpsync_kernels::Call;
+
+use crate::backend::{self, Backend, Simulator};
+use crate::check::Options;
+use crate::{Error, Launch, Result};
+
+/// Where kernels run: an NVIDIA GPU, or the simulator.
+///
+/// A clone is the same device. Each call that opens one makes another, whose buffers the first
+/// refuses. A device and its buffers stay on the thread that made them.
+#[derive(Clone)]
+pub struct Device {
+    pub(crate) id: u64,
+    pub(crate) backend: Rc<dyn Backend>,
+}
+
+/// What a device is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The card's name, or `simulator`.
+    pub name: String,
+    /// The compute capability, such as 90 for `sm_90`; `None` for the simulator.
+    pub capability: Option<u32>,
+    /// The number of multiprocessors; 1 for the simulator.
+    pub multiprocessors: u32,
+    /// The size of its memory.
+    pub memory_bytes: u64,
+    /// The most shared memory that a block can have. At most 48 KiB of it can be static.
+    pub shared_bytes: usize,
+}
+
+impl Device {
+    pub(crate) fn new(backend: impl Backend) -> Self {
+        static OPENED: AtomicU64 = AtomicU64::new(0);
+        Self { id: OPENED.fetch_add(1, Ordering::Relaxed), backend: Rc::new(backend) }
+    }
+
+    /// The simulator, with checking on.
+    pub fn simulator() -> Self {
+        Self::simulator_with(Options::default())
+    }
+
+    /// The simulator, with a chosen seed, strategy or limits.
+    pub fn simulator_with(options: Options) -> Self {
+        Self::new(Simulator::new(options))
+    }
+
+    /// The GPU with this CUDA ordinal, on its primary context and a new stream.
+    pub fn cuda(ordinal: u32) -> Result<Self> {
+        backend::open_gpu(ordinal)
+    }
+
+    /// The number of GPUs that the driver reports, or why it reports none.
+    pub fn cuda_count() -> Result<u32> {
+        backend::count_gpus()
+    }
+
+    /// The first usable GPU if there is one and the `cuda` feature is on, and else the simulator.
+    ///
+    /// `Display` says which it is. A GPU that is supported but failing is an error.
+    pub fn best() -> Result<Self> {
+        for ordinal in 0..Self::cuda_count().unwrap_or(0) {
+            match Self::cuda(ordinal) {
+                Err(Error::GpuTooOld { .. }) => {}
+                opened => return opened,
+            }
+        }
+        Ok(Self::simulator())
+    }
+
+    /// The device's name and limits.
+    pub fn info(&self) -> &DeviceInfo {
+        self.backend.info()
+    }
+
+    /// Whether this is the simulator.
+    pub fn is_simulator(&self) -> bool {
+        self.info().capability.is_none()
+    }
+
+    /// Prepares a launch of one block of one thread. Calling a `#[kernel]` function gives the call.
+    pub fn launch<'a>(&'a self, call: Call<'a>) -> Launch<'a> {
+        Launch::new(self, call)
+    }
+
+    /// Waits for everything enqueued on the device's stream, and returns the first fault in it.
+    pub fn synchronize(&self) -> Result<()> {
+        self.backend.synchronize()
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.info().name)?;
+        self.info().capability.iter().try_for_each(|capability| write!(f, " (sm_{capability})"))
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(self.info()).finish()
+    }
+}

@@ -1,0 +1,140 @@
+//! Everything that can go wrong on the host or in a launch.
+
+use std::fmt;
+
+use crate::check::Report;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. A cause that both devices can have gives the same variant on both.
+#[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each field is explained by its variant's message")]
+pub enum Error {
+    /// GPU support was not compiled in.
+    #[error("this build has no GPU support: build with `--features cuda`")]
+    CudaNotBuilt,
+    /// The driver found no such GPU.
+    #[error("no usable GPU: {reason}")]
+    #[non_exhaustive]
+    NoGpu { reason: String },
+    /// The driver predates the PTX that warpsync emits. Versions are as CUDA counts: 11000 is 11.0.
+    #[error(
+        "the NVIDIA driver supports CUDA {}.{}, but warpsync needs {}.{} or later",
+        .found / 1000, .found % 1000 / 10, .needed / 1000, .needed % 1000 / 10
+    )]
+    #[non_exhaustive]
+    DriverTooOld { found: u32, needed: u32 },
+    /// The GPU predates independent thread scheduling and scoped atomics as warpsync uses them.
+    #[error("{name} is sm_{found}, but warpsync needs sm_{needed} or later")]
+    #[non_exhaustive]
+    GpuTooOld { name: String, found: u32, needed: u32 },
+    /// A grid has a zero or oversized extent.
+    #[error("a grid of {grid:?} blocks is invalid: each extent must be from 1 to {limit:?}")]
+    #[non_exhaustive]
+    InvalidGrid { grid: [u64; 3], limit: [u64; 3] },
+    /// A block has a zero or oversized extent, or too many threads.
+    #[error(
+        "a block of {block:?} threads is invalid: each extent must be from 1 to {limit:?}, and \
+         this kernel allows {max_threads} threads in all"
+    )]
+    #[non_exhaustive]
+    InvalidBlock { block: [u64; 3], limit: [u64; 3], max_threads: usize },
+    /// A block asks for more shared memory than it can have.
+    #[error("a block asks for {requested} bytes of shared memory, but the limit is {limit}")]
+    #[non_exhaustive]
+    TooMuchSharedMemory { requested: usize, limit: usize },
+    /// A cooperative launch has more blocks than can be resident at once.
+    #[error("a cooperative launch of {requested} blocks cannot be resident at once: {limit} fit")]
+    #[non_exhaustive]
+    TooManyBlocks { requested: u64, limit: u32 },
+    /// A buffer was made by another [`Device`](crate::Device).
+    #[error("the buffer passed for `{parameter}` belongs to another device")]
+    #[non_exhaustive]
+    ForeignBuffer { parameter: &'static str },
+    /// An allocation does not fit.
+    #[error("out of device memory: asked for {requested} bytes, and {available} are free")]
+    #[non_exhaustive]
+    OutOfMemory { requested: u128, available: u64 },
+    /// An element type is aligned more strictly than device memory is.
+    #[error("elements aligned to {requested} bytes cannot be in a buffer: the limit is {limit}")]
+    #[non_exhaustive]
+    Alignment { requested: usize, limit: usize },
+    /// A range is not inside its buffer.
+    #[error("the range {start}..{end} is not inside a buffer of {len} elements")]
+    #[non_exhaustive]
+    InvalidRange { start: usize, end: usize, len: usize },
+    /// Two lengths that must agree do not.
+    #[error("expected {expected} elements, but got {found}")]
+    #[non_exhaustive]
+    LengthMismatch { expected: usize, found: usize },
+    /// A kernel indexed past the end of a view.
+    #[error("index {index} is out of bounds for a view of {len} elements, {at}")]
+    #[non_exhaustive]
+    OutOfBounds { index: u64, len: u64, at: Box<KernelFault> },
+    /// A kernel panicked. From a GPU, a message that had arguments to format is empty.
+    #[error("panic{}{message}, {at}", if .message.is_empty() { "" } else { ": " })]
+    #[non_exhaustive]
+    Panic { message: String, at: Box<KernelFault> },
+    /// The simulator found a race, a deadlock or another fault, or reached one of its limits.
+    #[error("{0}")]
+    Check(Box<Report>),
+    /// An earlier fault ruined the GPU's context.
+    #[error("the GPU is lost, with its memory, until this process is restarted. The cause: {cause}")]
+    #[non_exhaustive]
+    DeviceLost { cause: String },
+    /// [`Launch::simulate`](crate::Launch::simulate) was called on a GPU, or the reverse.
+    #[error("this call needs {needed}")]
+    #[non_exhaustive]
+    WrongDevice { needed: &'static str },
+    /// The simulator was used from inside one of its own launches.
+    #[error("the simulator is running a launch, and cannot be used from inside it")]
+    Busy,
+    /// The PTX has nothing that this GPU can run.
+    #[error(
+        "there is no PTX for sm_{capability}: enable the `cuda` feature of the crate whose build \
+         script embeds it, and compile for a target no newer than the GPU"
+    )]
+    #[non_exhaustive]
+    NoPtx { capability: u32 },
+    /// The PTX was not compiled from the crate that defines the kernel.
+    #[error("the PTX has no kernel named `{name}`")]
+    #[non_exhaustive]
+    KernelNotFound { name: &'static str },
+    /// The CUDA driver refused a call.
+    #[error("could not {action}: {cause}")]
+    #[non_exhaustive]
+    Driver { action: &'static str, cause: String },
+}
+
+/// The same text as `Display`, so that `unwrap` and `?` in a test print a readable report.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Where a kernel faulted.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KernelFault {
+    /// The source file.
+    pub file: String,
+    /// The line in it.
+    pub line: u32,
+    /// The block's index in the grid.
+    pub block: [u32; 3],
+    /// The thread's index in the block.
+    pub thread: [u32; 3],
+    /// From the simulator: its whole report, with the seed that replays the fault.
+    pub report: Option<Report>,
+}
+
+impl fmt::Display for KernelFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { file, line, block, thread, report } = self;
+        write!(f, "at {file}:{line} in thread {thread:?} of block {block:?}")?;
+        report.iter().try_for_each(|report| write!(f, "\n\n{report}"))
+    }
+}

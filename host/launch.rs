@@ -1,0 +1,131 @@
+//! Shapes a call, checks it against the limits, and hands it to the device.
+
+use std::any::Any;
+
+use warpsync_kernels::__private::Value;
+use warpsync_kernels::Call;
+
+use crate::backend::{Code, Plan, Simulator};
+use crate::check::Outcome;
+use crate::{Device, Dim, Error, Ptx, Result};
+
+/// The most shared memory that PTX lets a kernel declare statically.
+const STATIC_SHARED_LIMIT: usize = 48 * 1024;
+
+/// A kernel call with its shape. It can be run any number of times.
+///
+/// Races cannot be ruled out by types. So running on the simulator, which reports them, is safe,
+/// and running on a GPU is the one `unsafe` call: check a kernel with the first, then use the second.
+#[must_use = "a launch does nothing until `simulate`, `run` or `enqueue`"]
+pub struct Launch<'a> {
+    device: &'a Device,
+    call: Call<'a>,
+    grid: Dim,
+    block: Dim,
+    dynamic_shared: usize,
+    cooperative: bool,
+    progress: &'a dyn Fn(u64),
+}
+
+impl<'a> Launch<'a> {
+    pub(crate) fn new(device: &'a Device, call: Call<'a>) -> Self {
+        let cooperative = call.values().iter().any(|value| matches!(value, Value::GridBarrier));
+        let (grid, block) = (1.into(), 1.into());
+        Self { device, call, grid, block, dynamic_shared: 0, cooperative, progress: &|_| {} }
+    }
+
+    /// The number of blocks: at most 2^31 - 1 by 65,535 by 65,535.
+    pub fn grid(self, blocks: impl Into<Dim>) -> Self {
+        Self { grid: blocks.into(), ..self }
+    }
+
+    /// The number of threads in a block: at most 1024 in all, and 64 along z.
+    pub fn block(self, threads: impl Into<Dim>) -> Self {
+        Self { block: threads.into(), ..self }
+    }
+
+    /// The size of the kernel's `DynamicShared` memory.
+    pub fn shared_bytes(self, bytes: usize) -> Self {
+        Self { dynamic_shared: bytes, ..self }
+    }
+
+    /// Makes all blocks resident at once, or refuses the launch. A `SyncGrid` parameter implies it.
+    pub fn cooperative(self) -> Self {
+        Self { cooperative: true, ..self }
+    }
+
+    /// Has the simulator call `report` with the number of blocks finished. A GPU never calls it.
+    pub fn progress(self, report: &'a dyn Fn(u64)) -> Self {
+        Self { progress: report, ..self }
+    }
+
+    /// How many blocks of this shape can be resident at once: the limit of a cooperative launch.
+    pub fn resident_blocks(&self, ptx: &Ptx) -> Result<u32> {
+        self.device.backend.resident_blocks(&self.plan()?, Code::Ptx(ptx))
+    }
+
+    /// Runs on the simulator, and returns its warnings. On a GPU it is an error.
+    pub fn simulate(&self) -> Result<Outcome> {
+        let simulator = (&*self.device.backend as &dyn Any).downcast_ref::<Simulator>();
+        simulator.ok_or(Error::WrongDevice { needed: "the simulator; on a GPU, use `run`" })?.run(&self.plan()?)
+    }
+
+    /// Runs on either device, and waits for the end. The simulator does not read `ptx`.
+    ///
+    /// A fault on a GPU loses the device and its memory. A deadlock there is not detected.
+    ///
+    /// # Safety
+    ///
+    /// On a GPU: `ptx` was compiled from the kernel's current source, and with these arguments and
+    /// this shape the kernel has none of the faults that the simulator reports, other than panics
+    /// and failed bounds checks.
+    pub unsafe fn run(&self, ptx: &Ptx) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.enqueue(ptx) }?;
+        self.device.synchronize()
+    }
+
+    /// As [`run`](Self::run), but on a GPU it returns once the launch is on the device's stream.
+    /// [`Device::synchronize`] or the next copy to the host reports a fault.
+    ///
+    /// # Safety
+    ///
+    /// As for `run`. Memory borrowed from `cust` must also stay allocated until the launch ends.
+    pub unsafe fn enqueue(&self, ptx: &Ptx) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.device.backend.enqueue(&self.plan()?, Code::Ptx(ptx)) }
+    }
+
+    /// As [`enqueue`](Self::enqueue), from a module that the caller loaded with `cust`.
+    ///
+    /// # Safety
+    ///
+    /// As for `enqueue`. The module belongs to the device's context, and stays loaded until the end.
+    #[cfg(feature = "cuda")]
+    pub unsafe fn enqueue_from(&self, module: &cust::module::Module) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.device.backend.enqueue(&self.plan()?, Code::Module(module)) }
+    }
+
+    fn plan(&self) -> Result<Plan<'_>> {
+        let descriptor = self.call.descriptor();
+        let (grid, block) = (self.grid.as_grid()?, self.block.as_block(descriptor.max_threads)?);
+        for value in self.call.values() {
+            if let Value::Buffer(parameter, span) = value
+                && span.device != self.device.id
+            {
+                return Err(Error::ForeignBuffer { parameter });
+            }
+        }
+        let arrays = descriptor.shared.iter().filter_map(|array| Some((array.bytes?, array.align)));
+        let fixed = arrays.fold(0_usize, |end, (bytes, align)| end.next_multiple_of(align) + bytes);
+        let total = fixed.saturating_add(self.dynamic_shared);
+        for (requested, limit) in [(fixed, STATIC_SHARED_LIMIT), (total, self.device.info().shared_bytes)] {
+            if requested > limit {
+                return Err(Error::TooMuchSharedMemory { requested, limit });
+            }
+        }
+        let Self { call, dynamic_shared, cooperative, progress, .. } = self;
+        Ok(Plan { call, grid, block, dynamic_shared: *dynamic_shared, cooperative: *cooperative, progress })
+    }
+}

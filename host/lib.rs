@@ -1,0 +1,40 @@
+//! Runs warpsync kernels, on an NVIDIA GPU or on a CPU simulator that checks them.
+//!
+//! Kernels are written with [`warpsync_kernels`]. This crate opens a [`Device`], fills its
+//! [`Buffer`]s and [launches](Launch) them.
+//!
+//! ```
+//! use warpsync::Device;
+//! use warpsync_kernels::{Global, Mutex, kernel};
+//!
+//! #[kernel]
+//! fn count(total: Global<Mutex<u32>>) {
+//!     *total.at(0).lock() += 1;
+//! }
+//!
+//! let device = Device::simulator();
+//! let total = device.zeroed(1)?;
+//! device.launch(count(&total)).grid(4).block(64).simulate()?;
+//! assert_eq!(total.to_vec()?.remove(0).into_inner(), 256);
+//! # Ok::<(), warpsync::Error>(())
+//! ```
+//!
+//! The `cuda` feature adds GPUs, through [`cust`](https://docs.rs/cust).
+
+mod backend;
+mod buffer;
+pub mod check;
+mod device;
+mod error;
+mod launch;
+pub mod ptx;
+mod shape;
+
+pub use buffer::{Buffer, Slice};
+#[cfg(feature = "cuda")]
+pub use cust;
+pub use device::{Device, DeviceInfo};
+pub use error::{Error, KernelFault, Result};
+pub use launch::Launch;
+pub use ptx::Ptx;
+pub use shape::Dim;

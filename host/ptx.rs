@@ -1,0 +1,52 @@
+//! Compiled kernels, and the PTX that warpsync ships.
+
+/// A kernel crate compiled to PTX, for one or more GPU generations.
+///
+/// Make one with [`include_ptx!`](crate::include_ptx). A device loads it on first use.
+#[derive(Clone, Copy)]
+pub struct Ptx {
+    images: &'static [(u32, &'static str)],
+}
+
+impl Ptx {
+    /// From pairs of compute capability (75 for `sm_75`) and PTX text.
+    pub const fn new(images: &'static [(u32, &'static str)]) -> Self {
+        Self { images }
+    }
+
+    /// The text for the newest target that a GPU of this compute capability can run.
+    pub fn text(&self, capability: u32) -> Option<&'static str> {
+        let usable = self.images.iter().filter(|(target, _)| *target <= capability);
+        usable.max_by_key(|(target, _)| *target).map(|(_, text)| *text)
+    }
+}
+
+impl std::fmt::Debug for Ptx {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let targets: Vec<u32> = self.images.iter().map(|(target, _)| *target).collect();
+        f.debug_struct("Ptx").field("targets", &targets).finish()
+    }
+}
+
+/// The [`Ptx`] that `warpsync_build::Builder::embed` made in this crate's build script.
+///
+/// Without the crate's `cuda` feature it is empty, and serves for the simulator only.
+#[macro_export]
+macro_rules! include_ptx {
+    () => {
+        $crate::Ptx::new(&include!(concat!(env!("OUT_DIR"), "/warpsync_ptx.rs")))
+    };
+}
+
+/// The device functions and kernels that other CUDA programs can reuse.
+///
+/// Like [`CASES`], it is empty in a simulator-only build of a checkout whose kernels were edited
+/// after `ptx/` was generated: stale PTX is never handed out.
+pub static EXPORT: Ptx = Ptx::new(&include!(concat!(env!("OUT_DIR"), "/export.rs")));
+
+/// The kernels of the conformance cases. Their names and parameters may change between releases.
+pub static CASES: Ptx = Ptx::new(&include!(concat!(env!("OUT_DIR"), "/cases.rs")));
+
+/// The kernels behind the one-call operations.
+#[doc(hidden)]
+pub static OPS: Ptx = Ptx::new(&include!(concat!(env!("OUT_DIR"), "/ops.rs")));

@@ -1,0 +1,94 @@
+//! The two back ends, PTX and the simulator, behind one set of names.
+//!
+//! Nothing outside this module knows which one it runs on.
+
+pub(crate) mod fault_record;
+
+#[cfg(target_arch = "nvptx64")]
+mod ptx;
+#[cfg(target_arch = "nvptx64")]
+pub(crate) use ptx::*;
+
+#[cfg(all(feature = "sim", not(target_arch = "nvptx64")))]
+mod sim;
+#[cfg(all(feature = "sim", not(target_arch = "nvptx64")))]
+pub(crate) use sim::*;
+
+#[cfg(not(any(feature = "sim", target_arch = "nvptx64")))]
+compile_error!(
+    "warpsync-kernels has no back end: enable its `sim` feature, or compile for the GPU with warpsync-build"
+);
+
+/// A scope, as a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    Block,
+    Device,
+    System,
+}
+
+/// An order that PTX can spell. Only a fence can be `SeqCst`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Relaxed,
+    Acquire,
+    Release,
+    AcqRel,
+    SeqCst,
+}
+
+/// A read-modify-write that the hardware has for 32- and 64-bit words.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Update {
+    Swap,
+    Add,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+    SignedMin,
+    SignedMax,
+    FloatAdd,
+}
+
+/// What a wait waits for. It is data, not a closure, so that the simulator can index its waiters.
+#[derive(Clone, Copy)]
+pub(crate) enum Until {
+    /// `word & mask == value`.
+    Equal { mask: u64, value: u64 },
+    /// `word & mask != value`.
+    Differs { mask: u64, value: u64 },
+    /// The low 32 bits, a wrapping counter, are at or past `value`.
+    Reaches { value: u32 },
+}
+
+impl Until {
+    #[inline(always)]
+    pub(crate) fn is(value: u64) -> Self {
+        Self::Equal { mask: !0, value }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_not(value: u64) -> Self {
+        Self::Differs { mask: !0, value }
+    }
+
+    #[inline(always)]
+    pub(crate) fn holds(self, word: u64) -> bool {
+        match self {
+            Self::Equal { mask, value } => word & mask == value,
+            Self::Differs { mask, value } => word & mask != value,
+            Self::Reaches { value } => (word as u32).wrapping_sub(value) as i32 >= 0,
+        }
+    }
+}
+
+/// Runs library code, so that reports name the line of the user's call and not one of ours.
+///
+/// The public function that calls this must be `#[track_caller]`.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn library<R>(f: impl FnOnce() -> R) -> R {
+    Site::caller().enter(f)
+}

@@ -1,0 +1,206 @@
+//! Atomics and fences with their scope and order spelled out.
+//!
+//! `core`'s atomics will not do: they have system scope, and some lose their order on this target.
+//! Every function takes the width in bytes and carries values zero-extended in a `u64`. Width,
+//! order and scope are constants at each call, so one instruction is left after inlining.
+//!
+//! # Safety
+//!
+//! For all of them: `at` is an aligned word of that width in global or shared memory.
+
+use core::arch::asm;
+
+use crate::arch::{Level, Order, Until, Update};
+
+macro_rules! scoped {
+    ($level:expr, $head:expr, $tail:expr, ($($operands:tt)*)) => {
+        match $level {
+            Level::Block => asm!(concat!($head, ".cta", $tail), $($operands)*),
+            Level::Device => asm!(concat!($head, ".gpu", $tail), $($operands)*),
+            Level::System => asm!(concat!($head, ".sys", $tail), $($operands)*),
+        }
+    };
+}
+
+macro_rules! atom {
+    ($order:expr, $level:expr, $tail:expr, $operands:tt) => {
+        match $order {
+            Order::Relaxed => scoped!($level, "atom.relaxed", $tail, $operands),
+            Order::Acquire => scoped!($level, "atom.acquire", $tail, $operands),
+            Order::Release => scoped!($level, "atom.release", $tail, $operands),
+            Order::AcqRel | Order::SeqCst => scoped!($level, "atom.acq_rel", $tail, $operands),
+        }
+    };
+}
+
+/// Expands `$body!(integer, register class, bits)` for the width in hand.
+macro_rules! by_width {
+    ($bytes:expr, $body:ident) => {
+        match $bytes {
+            2 => $body!(u16, reg16, "16"),
+            4 => $body!(u32, reg32, "32"),
+            _ => $body!(u64, reg64, "64"),
+        }
+    };
+}
+
+#[inline(always)]
+pub(crate) unsafe fn load(at: *mut u8, bytes: usize, order: Order, level: Level) -> u64 {
+    macro_rules! body {
+        ($int:ty, $reg:ident, $bits:literal) => {{
+            let value: $int;
+            match order {
+                Order::Relaxed => scoped!(level, "ld.relaxed", concat!(".b", $bits, " {}, [{}];"),
+                    (out($reg) value, in(reg64) at, options(nostack, readonly))),
+                _ => scoped!(level, "ld.acquire", concat!(".b", $bits, " {}, [{}];"),
+                    (out($reg) value, in(reg64) at, options(nostack))),
+            }
+            value as u64
+        }};
+    }
+    // SAFETY: the caller's promise.
+    unsafe { by_width!(bytes, body) }
+}
+
+#[inline(always)]
+pub(crate) unsafe fn store(at: *mut u8, bytes: usize, value: u64, order: Order, level: Level) {
+    macro_rules! body {
+        ($int:ty, $reg:ident, $bits:literal) => {
+            match order {
+                Order::Relaxed => scoped!(level, "st.relaxed", concat!(".b", $bits, " [{}], {};"),
+                    (in(reg64) at, in($reg) value as $int, options(nostack))),
+                _ => scoped!(level, "st.release", concat!(".b", $bits, " [{}], {};"),
+                    (in(reg64) at, in($reg) value as $int, options(nostack))),
+            }
+        };
+    }
+    // SAFETY: the caller's promise.
+    unsafe { by_width!(bytes, body) }
+}
+
+/// Two relaxed loads of neighbouring words, aligned to 16 bytes, in one instruction.
+#[inline(always)]
+pub(crate) unsafe fn load_pair(at: *mut u64, level: Level) -> [u64; 2] {
+    let (first, second);
+    // SAFETY: the caller's promise.
+    unsafe {
+        scoped!(level, "ld.relaxed", ".v2.b64 {{{}, {}}}, [{}];",
+            (out(reg64) first, out(reg64) second, in(reg64) at, options(nostack, readonly)));
+    }
+    [first, second]
+}
+
+/// Two relaxed stores to neighbouring words, aligned to 16 bytes, in one instruction.
+#[inline(always)]
+pub(crate) unsafe fn store_pair(at: *mut u64, [first, second]: [u64; 2], level: Level) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        scoped!(level, "st.relaxed", ".v2.b64 [{}], {{{}, {}}};",
+            (in(reg64) at, in(reg64) first, in(reg64) second, options(nostack)));
+    }
+}
+
+#[inline(always)]
+pub(crate) unsafe fn compare_exchange(
+    at: *mut u8,
+    bytes: usize,
+    expected: u64,
+    new: u64,
+    order: Order,
+    level: Level,
+) -> u64 {
+    macro_rules! body {
+        ($int:ty, $reg:ident, $bits:literal) => {{
+            let old: $int;
+            atom!(order, level, concat!(".cas.b", $bits, " {}, [{}], {}, {};"),
+                (out($reg) old, in(reg64) at, in($reg) expected as $int, in($reg) new as $int, options(nostack)));
+            old as u64
+        }};
+    }
+    // SAFETY: the caller's promise.
+    unsafe { by_width!(bytes, body) }
+}
+
+/// For 4- and 8-byte words only.
+#[inline(always)]
+pub(crate) unsafe fn update(
+    at: *mut u8,
+    bytes: usize,
+    update: Update,
+    operand: u64,
+    order: Order,
+    level: Level,
+) -> u64 {
+    macro_rules! body {
+        ($name:literal) => {
+            if bytes == 4 { body!($name, u32, reg32, "32") } else { body!($name, u64, reg64, "64") }
+        };
+        ($name:literal, $int:ty, $reg:ident, $bits:literal) => {{
+            let old: $int;
+            atom!(order, level, concat!($name, $bits, " {}, [{}], {};"),
+                (out($reg) old, in(reg64) at, in($reg) operand as $int, options(nostack)));
+            old as u64
+        }};
+    }
+    // LLVM may fold a constant into an operand, and PTX reads `1` as the number, not the bits.
+    macro_rules! float_add {
+        ($int:ty, $reg:ident, $bits:literal) => {{
+            let mut value = operand as $int;
+            atom!(order, level, concat!(".add.f", $bits, " {0}, [{1}], {0};"),
+                (inout($reg) value, in(reg64) at, options(nostack)));
+            value as u64
+        }};
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        match update {
+            Update::Swap => body!(".exch.b"),
+            Update::Add => body!(".add.u"),
+            Update::And => body!(".and.b"),
+            Update::Or => body!(".or.b"),
+            Update::Xor => body!(".xor.b"),
+            Update::Min => body!(".min.u"),
+            Update::Max => body!(".max.u"),
+            Update::SignedMin => body!(".min.s"),
+            Update::SignedMax => body!(".max.s"),
+            Update::FloatAdd if bytes == 4 => float_add!(u32, reg32, "32"),
+            Update::FloatAdd => float_add!(u64, reg64, "64"),
+        }
+    }
+}
+
+/// Polls until the condition holds, sleeping `pause(word)` nanoseconds between looks.
+#[inline(always)]
+pub(crate) unsafe fn wait(
+    at: *mut u8,
+    bytes: usize,
+    order: Order,
+    level: Level,
+    until: Until,
+    mut pause: impl FnMut(u64) -> u32,
+) -> u64 {
+    loop {
+        // SAFETY: the caller's promise.
+        let word = unsafe { load(at, bytes, order, level) };
+        if until.holds(word) {
+            return word;
+        }
+        let nanos = pause(word);
+        if nanos != 0 {
+            super::sleep(nanos);
+        }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn fence(order: Order, level: Level) {
+    // SAFETY: a fence touches no memory itself.
+    unsafe {
+        match order {
+            Order::Relaxed => {}
+            Order::SeqCst => scoped!(level, "fence.sc", ";", (options(nostack))),
+            // PTX 7.0 has no one-sided fence.
+            _ => scoped!(level, "fence.acq_rel", ";", (options(nostack))),
+        }
+    }
+}

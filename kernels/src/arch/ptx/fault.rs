@@ -1,0 +1,70 @@
+//! Tells the host why a thread is about to trap.
+
+use core::arch::asm;
+use core::panic::{Location, PanicInfo};
+
+use crate::arch::fault_record::{FaultRecord, OUT_OF_BOUNDS, PANIC};
+use crate::arch::{self, Level, Order, Update};
+
+/// Set by the host after it loads the module; null when another program loaded it.
+#[unsafe(export_name = "warpsync_fault_record")]
+static mut RECORD: *mut FaultRecord = core::ptr::null_mut();
+static mut CLAIMED: u32 = 0;
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn out_of_bounds(_view: *const u8, index: usize, len: usize) -> ! {
+    report(OUT_OF_BOUNDS, Some(Location::caller()), "", index, len)
+}
+
+/// The body of the panic handler. Formatting would cost every kernel registers and a stack, so a
+/// message with arguments is left out.
+#[inline(always)]
+pub fn report_panic(info: &PanicInfo) -> ! {
+    report(PANIC, info.location(), info.message().as_str().unwrap_or(""), 0, 0)
+}
+
+#[cold]
+#[inline(never)]
+fn report(kind: u32, place: Option<&Location>, message: &str, index: usize, len: usize) -> ! {
+    // SAFETY: the host keeps the record mapped while the module is loaded, and only the one thread
+    // that wins `CLAIMED` writes to it.
+    unsafe {
+        let record = (&raw const RECORD).read_volatile();
+        if !record.is_null() {
+            let claim = (&raw mut CLAIMED).cast();
+            if arch::update(claim, 4, Update::Swap, 1, Order::Relaxed, Level::Device) != 0 {
+                // Trapping now would cut the first thread's report short. Its trap ends this one.
+                loop {
+                    arch::sleep(100_000);
+                }
+            }
+            (*record).index = index as u64;
+            (*record).len = len as u64;
+            (*record).block = arch::block_index();
+            (*record).thread = arch::thread_index();
+            copy_text(&raw mut (*record).message, message);
+            if let Some(place) = place {
+                (*record).line = place.line();
+                copy_text(&raw mut (*record).file, place.file());
+            }
+            let done = (&raw mut (*record).kind).cast();
+            arch::store(done, 4, kind.into(), Order::Release, Level::System);
+            arch::fence(Order::SeqCst, Level::System);
+        }
+        asm!("trap;", options(noreturn, nostack))
+    }
+}
+
+/// # Safety
+///
+/// `to` is valid for writes.
+#[inline(always)]
+unsafe fn copy_text<const N: usize>(to: *mut [u8; N], text: &str) {
+    for (index, &byte) in text.as_bytes().iter().take(N).enumerate() {
+        // SAFETY: `index < N`.
+        unsafe { to.cast::<u8>().add(index).write_volatile(byte) };
+        // Keeps this cold loop rolled, so that it adds no registers to the kernel.
+        arch::sleep(0);
+    }
+}

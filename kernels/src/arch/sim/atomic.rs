@@ -1,0 +1,128 @@
+//! Atomics and fences on the simulator. Values are carried zero-extended in a `u64`.
+//!
+//! # Safety
+//!
+//! For all of them: `at` is a valid, aligned word of the given width.
+
+use warpsync_sim::{self as sim, ops};
+
+use crate::arch::{Level, Order, Until, Update};
+
+impl From<Level> for sim::Scope {
+    fn from(level: Level) -> Self {
+        match level {
+            Level::Block => Self::Block,
+            Level::Device => Self::Device,
+            Level::System => Self::System,
+        }
+    }
+}
+
+impl From<Order> for sim::Order {
+    fn from(order: Order) -> Self {
+        match order {
+            Order::Relaxed => Self::Relaxed,
+            Order::Acquire => Self::Acquire,
+            Order::Release => Self::Release,
+            Order::AcqRel => Self::AcqRel,
+            Order::SeqCst => Self::SeqCst,
+        }
+    }
+}
+
+#[track_caller]
+pub(crate) unsafe fn load(at: *mut u8, bytes: usize, order: Order, level: Level) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe { ops::load(at, bytes, order.into(), level.into()) }
+}
+
+#[track_caller]
+pub(crate) unsafe fn store(at: *mut u8, bytes: usize, value: u64, order: Order, level: Level) {
+    // SAFETY: the caller's promise.
+    unsafe { ops::store(at, bytes, value, order.into(), level.into()) }
+}
+
+#[track_caller]
+pub(crate) unsafe fn load_pair(at: *mut u64, level: Level) -> [u64; 2] {
+    // SAFETY: the caller promises both words.
+    unsafe { [load(at.cast(), 8, Order::Relaxed, level), load(at.add(1).cast(), 8, Order::Relaxed, level)] }
+}
+
+#[track_caller]
+pub(crate) unsafe fn store_pair(at: *mut u64, [first, second]: [u64; 2], level: Level) {
+    // SAFETY: the caller promises both words. PTX gives them no order, so take the surprising one.
+    unsafe {
+        store(at.add(1).cast(), 8, second, Order::Relaxed, level);
+        store(at.cast(), 8, first, Order::Relaxed, level);
+    }
+}
+
+#[track_caller]
+pub(crate) unsafe fn compare_exchange(
+    at: *mut u8,
+    bytes: usize,
+    expected: u64,
+    new: u64,
+    order: Order,
+    level: Level,
+) -> u64 {
+    let swap = |old| (old == expected).then_some(new);
+    // SAFETY: the caller's promise.
+    unsafe { ops::update(at, bytes, order.into(), level.into(), swap) }
+}
+
+#[track_caller]
+pub(crate) unsafe fn update(
+    at: *mut u8,
+    bytes: usize,
+    update: Update,
+    operand: u64,
+    order: Order,
+    level: Level,
+) -> u64 {
+    let signed = |word: &u64| (word << (64 - 8 * bytes)) as i64;
+    let single = |word: u64| f32::from_bits(word as u32);
+    let apply = |old: u64| {
+        Some(match update {
+            Update::Swap => operand,
+            Update::Add => old.wrapping_add(operand),
+            Update::And => old & operand,
+            Update::Or => old | operand,
+            Update::Xor => old ^ operand,
+            Update::Min => old.min(operand),
+            Update::Max => old.max(operand),
+            Update::SignedMin => core::cmp::min_by_key(old, operand, signed),
+            Update::SignedMax => core::cmp::max_by_key(old, operand, signed),
+            Update::FloatAdd if bytes == 4 => (single(old) + single(operand)).to_bits().into(),
+            Update::FloatAdd => (f64::from_bits(old) + f64::from_bits(operand)).to_bits(),
+        })
+    };
+    // SAFETY: the caller's promise.
+    unsafe { ops::update(at, bytes, order.into(), level.into(), apply) }
+}
+
+/// Parks until the condition holds. Polling would cost waiters times hand-overs.
+#[track_caller]
+pub(crate) unsafe fn wait(
+    at: *mut u8,
+    bytes: usize,
+    order: Order,
+    level: Level,
+    until: Until,
+    _pause: impl FnMut(u64) -> u32,
+) -> u64 {
+    let until = match until {
+        Until::Equal { mask, value } => sim::Until::Equal { mask, value },
+        Until::Differs { mask, value } => sim::Until::Differs { mask, value },
+        Until::Reaches { value } => sim::Until::Reaches { shift: 0, value },
+    };
+    // SAFETY: the caller's promise.
+    unsafe { ops::wait(at, bytes, order.into(), level.into(), until) }
+}
+
+#[track_caller]
+pub(crate) fn fence(order: Order, level: Level) {
+    if order != Order::Relaxed {
+        ops::fence(order.into(), level.into());
+    }
+}

@@ -1,0 +1,95 @@
+//! What may live in device memory.
+
+/// Plain data: `Copy`, without padding or pointers, and valid for every bit pattern.
+///
+/// Integers, floats and arrays of them are plain. A struct becomes plain with
+/// [`#[plain]`](macro@crate::plain), or by implementing `bytemuck::Pod`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not plain data",
+    note = "use integers, floats, arrays, or a struct of them marked `#[plain]`"
+)]
+pub trait Plain: bytemuck::Pod {}
+
+impl<T: bytemuck::Pod> Plain for T {}
+
+/// What a buffer or a view may hold: [`Plain`] data, or a [`SyncElement`].
+///
+/// # Safety
+///
+/// All-zero bytes are a valid value, and the type holds no pointer and needs no drop, so a
+/// byte-wise copy between host and device preserves its meaning.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot live in device memory",
+    note = "use plain data (see `#[plain]`) or one of warpsync's locks"
+)]
+pub unsafe trait Element: Sized + 'static {
+    /// Whether any bytes will do, so that shared memory need not be zeroed.
+    #[doc(hidden)]
+    const PLAIN: bool = false;
+}
+
+// SAFETY: `Pod` promises all of it.
+unsafe impl<T: Plain> Element for T {
+    const PLAIN: bool = true;
+}
+
+/// A lock or other type that threads share by reference and can neither copy nor overwrite.
+///
+/// # Safety
+///
+/// The type is not [`Plain`], and every change through `&Self` is made by warpsync's atomics and
+/// locks. A `#[repr(C)]` struct of `SyncElement`s qualifies.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be borrowed from a view",
+    note = "plain data is copied in and out with `read` and `write`"
+)]
+pub unsafe trait SyncElement: Element {}
+
+/// Declares a type, made only of atomics and of plain data in cells, to be a [`SyncElement`].
+macro_rules! sync_element {
+    ([$($generics:tt)*] $type:ty) => {
+        // SAFETY: atomics and plain data are valid as zeroes, and hold no pointer.
+        unsafe impl<$($generics)*> $crate::Element for $type {}
+        // SAFETY: the type is not `Copy`, and its own protocol guards its cells.
+        unsafe impl<$($generics)*> $crate::SyncElement for $type {}
+    };
+}
+pub(crate) use sync_element;
+
+/// Applies `f` to each 32-bit word of `value`, the last one zero-padded.
+#[inline(always)]
+pub(crate) fn map_words<T: Plain>(mut value: T, mut f: impl FnMut(u32) -> u32) -> T {
+    for index in 0..words_in::<T>() {
+        let word = f(word_of(&value, index));
+        set_word(&mut value, index, word);
+    }
+    value
+}
+
+/// How many 32-bit words cover a `T`.
+pub(crate) const fn words_in<T>() -> usize {
+    size_of::<T>().div_ceil(4)
+}
+
+/// Word `index` of `value`; bytes past its end read as zero.
+#[inline(always)]
+pub(crate) fn word_of<T: Plain>(value: &T, index: usize) -> u32 {
+    let rest = bytemuck::bytes_of(value).get(index * 4..).unwrap_or_default();
+    if let Some(word) = rest.first_chunk() {
+        return u32::from_le_bytes(*word);
+    }
+    rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
+}
+
+/// Sets word `index` of `value`; bytes past its end are dropped.
+#[inline(always)]
+pub(crate) fn set_word<T: Plain>(value: &mut T, index: usize, word: u32) {
+    let rest = bytemuck::bytes_of_mut(value).get_mut(index * 4..).unwrap_or_default();
+    if let Some(place) = rest.first_chunk_mut() {
+        *place = word.to_le_bytes();
+        return;
+    }
+    for (place, byte) in rest.iter_mut().zip(word.to_le_bytes()) {
+        *place = byte;
+    }
+}

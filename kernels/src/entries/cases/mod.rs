@@ -1,0 +1,3 @@
+//! The kernels of the conformance cases.
+
+pub mod mutex;

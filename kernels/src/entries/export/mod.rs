@@ -1,0 +1,1 @@
+//! Device functions and kernels for CUDA C++ and Python programs.

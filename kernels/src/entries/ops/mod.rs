@@ -1,0 +1,1 @@
+//! The kernels behind the host's one-call operations.

@@ -1,0 +1,115 @@
+//! The thread block: its shape, its barrier and its votes.
+
+use crate::{Group, arch};
+
+/// The caller's block.
+#[inline(always)]
+pub fn block() -> Block {
+    Block(())
+}
+
+/// The threads of one block, in one to three dimensions.
+///
+/// [`sync`](Group::sync), [`all`](Self::all), [`any`](Self::any) and [`count`](Self::count) are
+/// barriers that order shared and global memory. Every thread that has not exited must reach the
+/// same call; exited threads are neither awaited nor counted.
+///
+/// ```
+/// # use warpsync_kernels::*;
+/// #[kernel]
+/// fn votes(out: Global<u32>) {
+///     let odd = block().rank() % 2 == 1;
+///     let (all, any, count) = (block().all(odd), block().any(odd), block().count(odd));
+///     if block().rank() == 0 {
+///         out.write(0, all.into());
+///         out.write(1, any.into());
+///         out.write(2, count);
+///     }
+/// }
+/// # let device = warpsync::Device::simulator();
+/// # let out = device.zeroed(3)?;
+/// device.launch(votes(&out)).block([5, 7, 3]).simulate()?;
+/// assert_eq!(out.to_vec()?, [0, 1, 52]);
+/// # Ok::<(), warpsync::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Block(());
+
+impl Block {
+    /// The caller's x, y and z in the block (`threadIdx`).
+    #[inline(always)]
+    pub fn thread_xyz(self) -> [u32; 3] {
+        arch::thread_index()
+    }
+
+    /// The block's x, y and z in the grid (`blockIdx`).
+    #[inline(always)]
+    pub fn xyz(self) -> [u32; 3] {
+        arch::block_index()
+    }
+
+    /// The block's extent in threads (`blockDim`).
+    #[inline(always)]
+    pub fn dim(self) -> [u32; 3] {
+        arch::block_dim()
+    }
+
+    /// The block's linear number in the grid.
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        let ([x, y, z], [width, height, _]) = (self.xyz(), arch::grid_dim());
+        (z * height + y) as usize * width as usize + x as usize
+    }
+
+    /// The number of warps in the block, a short last one included.
+    #[inline(always)]
+    pub fn warps(self) -> usize {
+        self.size().div_ceil(32)
+    }
+
+    /// Whether `predicate` is true in every thread.
+    #[inline(always)]
+    #[track_caller]
+    pub fn all(self, predicate: bool) -> bool {
+        arch::block_all(predicate)
+    }
+
+    /// Whether `predicate` is true in any thread.
+    #[inline(always)]
+    #[track_caller]
+    pub fn any(self, predicate: bool) -> bool {
+        arch::block_any(predicate)
+    }
+
+    /// The number of threads in which `predicate` is true.
+    #[inline(always)]
+    #[track_caller]
+    pub fn count(self, predicate: bool) -> u32 {
+        arch::block_count(predicate)
+    }
+}
+
+impl Group for Block {
+    #[inline(always)]
+    fn rank(self) -> usize {
+        let ([x, y, z], [width, height, _]) = (self.thread_xyz(), self.dim());
+        let rank = (z * height + y) * width + x;
+        // SAFETY: neither back end launches a block of more than 1024 threads.
+        unsafe { core::hint::assert_unchecked(rank < 1024) };
+        rank as usize
+    }
+
+    #[inline(always)]
+    fn size(self) -> usize {
+        let [width, height, depth] = self.dim();
+        let size = width * height * depth;
+        // SAFETY: as in `rank`.
+        unsafe { core::hint::assert_unchecked(size <= 1024) };
+        size as usize
+    }
+
+    #[inline(always)]
+    fn sync(self) {
+        arch::block_barrier();
+    }
+}

@@ -1,0 +1,235 @@
+//! The data-owning, first-come-first-served mutex.
+
+use core::cell::UnsafeCell;
+use core::marker::PhantomData;
+use core::mem::ManuallyDrop;
+use core::ops::{Deref, DerefMut};
+
+use super::Lock;
+use super::cohort::Cohort;
+use super::ticket::TicketLock;
+use crate::Plain;
+use crate::arch::{self, Site};
+use crate::data::sync_element;
+use crate::scope::{Device, Scope};
+
+/// The largest value that `with_lock` passes from lane to lane in registers.
+const CARRIED_BYTES: usize = 64;
+
+/// A first-come-first-served lock that owns its data. This is the lock to reach for first.
+///
+/// - **Callers:** any thread; any lanes of a warp may contend.
+/// - **Orders:** locking acquires and unlocking releases, at scope `S`.
+/// - **Fairness:** strict, by ticket.
+/// - **Size:** 8 bytes, then `T`, padded to a multiple of 8.
+/// - **Misuse:** locking twice deadlocks, as does holding it across a barrier that a waiter must
+///   reach. There is no poisoning: a panic ends the launch.
+///
+/// ```
+/// # use warpsync_kernels::*;
+/// #[kernel]
+/// fn track(samples: Global<i32>, range: Global<Mutex<[i32; 2]>>) {
+///     let sample = samples.read(grid().rank());
+///     let mut range = range.at(0).lock();
+///     *range = [range[0].min(sample), range[1].max(sample)];
+/// }
+/// # let device = warpsync::Device::simulator();
+/// let samples = device.upload(&[4, -2, 9, 0])?;
+/// let range = device.upload(&[Mutex::new([i32::MAX, i32::MIN])])?;
+/// device.launch(track(&samples, &range)).grid(2).block(2).simulate()?;
+/// assert_eq!(range.to_vec()?.remove(0).into_inner(), [-2, 9]);
+/// # Ok::<(), warpsync::Error>(())
+/// ```
+#[repr(C)]
+pub struct Mutex<T, S = Device> {
+    raw: TicketLock<S>,
+    value: UnsafeCell<T>,
+}
+
+sync_element!([T: Plain, S: Scope] Mutex<T, S>);
+
+impl<T: Plain, S: Scope> Mutex<T, S> {
+    /// An unlocked mutex, to upload to a buffer. Zeroed memory is one too.
+    pub const fn new(value: T) -> Self {
+        Self::starting_at(value, 0)
+    }
+
+    /// For tests of wrapping: a mutex whose first ticket is `ticket`.
+    #[doc(hidden)]
+    pub const fn starting_at(value: T, ticket: u32) -> Self {
+        Self { raw: TicketLock::starting_at(ticket), value: UnsafeCell::new(value) }
+    }
+
+    /// The mutex at `address`: a `u64`, then `T`, laid out as in C.
+    ///
+    /// # Safety
+    ///
+    /// The address is aligned, in global or shared memory, and stays valid for `'a`. The `u64`
+    /// started as zero, and only this lock's operations touch it or, while it is in use, the value.
+    #[inline(always)]
+    pub const unsafe fn from_ptr<'a>(address: *mut u64) -> &'a Self {
+        // SAFETY: the caller's promise.
+        unsafe { &*address.cast() }
+    }
+
+    /// The value, on the host.
+    pub fn into_inner(self) -> T {
+        self.value.into_inner()
+    }
+
+    /// Waits for this thread's turn, and holds the lock until the guard is dropped.
+    #[inline(always)]
+    #[track_caller]
+    pub fn lock(&self) -> MutexGuard<'_, T, S> {
+        arch::library(|| self.guard_for(self.raw.lock()))
+    }
+
+    /// Takes the lock if nobody holds it or waits for it. It never waits.
+    #[inline(always)]
+    #[track_caller]
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, T, S>> {
+        arch::library(|| self.raw.try_lock().map(|ticket| self.guard_for(ticket)))
+    }
+
+    /// A guard for a lock whose guard was forgotten with [`core::mem::forget`].
+    ///
+    /// # Safety
+    ///
+    /// The caller holds the lock, and no other guard for it exists.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn adopt(&self) -> MutexGuard<'_, T, S> {
+        arch::library(|| self.guard_for(self.raw.turn()))
+    }
+
+    /// Runs `f` under the lock. Lanes of a warp that arrive together for the same lock queue once
+    /// and take turns, which is many times faster than each calling [`lock`](Self::lock).
+    ///
+    /// Any lanes may call it, for one lock or for different ones. `f` runs in the calling thread,
+    /// and must not wait for other lanes of its warp. Its `&mut T` may point to a copy.
+    ///
+    /// ```
+    /// # use warpsync_kernels::*;
+    /// #[kernel]
+    /// fn draw(next: Global<Mutex<u32>>, out: Global<u32>) {
+    ///     let number = next.at(0).with_lock(|next| {
+    ///         *next += 1;
+    ///         *next
+    ///     });
+    ///     out.write(grid().rank(), number);
+    /// }
+    /// # let device = warpsync::Device::simulator();
+    /// # let (next, out) = (device.zeroed(1)?, device.zeroed(80)?);
+    /// device.launch(draw(&next, &out)).grid(2).block(40).simulate()?;
+    /// let mut numbers = out.to_vec()?;
+    /// numbers.sort();
+    /// assert!(numbers.into_iter().eq(1..=80));
+    /// # Ok::<(), warpsync::Error>(())
+    /// ```
+    #[inline(always)]
+    #[track_caller]
+    pub fn with_lock<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
+        arch::library(|| {
+            let cohort = Cohort::wanting(self);
+            let mut guard = cohort.leads().then(|| self.lock());
+            if size_of::<T>() <= CARRIED_BYTES {
+                let value = guard.as_deref().copied().unwrap_or(T::zeroed());
+                let (value, result) = cohort.take_turns(value, f);
+                if let Some(guard) = &mut guard {
+                    **guard = value;
+                }
+                return result;
+            }
+            let turn = |_: &mut ()| {
+                // SAFETY: the leader holds the lock without using its guard, and one lane has the turn.
+                f(unsafe { &mut *self.value.get() })
+            };
+            cohort.take_turns((), turn).1
+        })
+    }
+
+    #[inline(always)]
+    fn guard_for(&self, ticket: u32) -> MutexGuard<'_, T, S> {
+        let value = self.value.get();
+        arch::note_write(value);
+        MutexGuard { raw: &self.raw, ticket, value, site: Site::caller(), borrow: PhantomData }
+    }
+}
+
+/// Lends a [`Mutex`]'s data, or a part of it, and unlocks when dropped.
+///
+/// It is not `Send`: the thread that locked must unlock.
+#[must_use = "the lock is freed at once if the guard is not kept"]
+pub struct MutexGuard<'a, T, S: Scope = Device> {
+    raw: &'a TicketLock<S>,
+    ticket: u32,
+    value: *mut T,
+    site: Site,
+    borrow: PhantomData<&'a mut T>,
+}
+
+impl<'a, T, S: Scope> MutexGuard<'a, T, S> {
+    /// Narrows the guard to a part of the data.
+    ///
+    /// ```
+    /// # use warpsync_kernels::*;
+    /// #[kernel]
+    /// fn bump_second(pair: Global<Mutex<[u32; 2]>>) {
+    ///     *MutexGuard::map(pair.at(0).lock(), |pair| &mut pair[1]) += 1;
+    /// }
+    /// # let device = warpsync::Device::simulator();
+    /// # let pair = device.zeroed(1)?;
+    /// device.launch(bump_second(&pair)).block(3).simulate()?;
+    /// assert_eq!(pair.to_vec()?.remove(0).into_inner(), [0, 3]);
+    /// # Ok::<(), warpsync::Error>(())
+    /// ```
+    #[inline(always)]
+    pub fn map<U>(mut guard: Self, part: impl FnOnce(&mut T) -> &mut U) -> MutexGuard<'a, U, S> {
+        let value: *mut U = part(&mut guard);
+        let guard = ManuallyDrop::new(guard);
+        let (raw, ticket, site) = (guard.raw, guard.ticket, guard.site);
+        MutexGuard { raw, ticket, value, site, borrow: PhantomData }
+    }
+}
+
+impl<T, S: Scope> Deref for MutexGuard<'_, T, S> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the guard holds the lock.
+        unsafe { &*self.value }
+    }
+}
+
+impl<T, S: Scope> DerefMut for MutexGuard<'_, T, S> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the guard holds the lock, and is borrowed exclusively.
+        unsafe { &mut *self.value }
+    }
+}
+
+impl<T, S: Scope> Drop for MutexGuard<'_, T, S> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.site.enter(|| {
+            arch::note_write(self.value);
+            self.raw.unlock(self.ticket);
+        });
+    }
+}
+
+impl<T: Plain, S: Scope> Lock for Mutex<T, S> {
+    type Guard<'a> = MutexGuard<'a, T, S>;
+
+    #[inline(always)]
+    fn guard(&self) -> Self::Guard<'_> {
+        self.lock()
+    }
+
+    #[inline(always)]
+    fn try_guard(&self) -> Option<Self::Guard<'_>> {
+        self.try_lock()
+    }
+}

@@ -1,0 +1,51 @@
+//! How long waiters sleep between looks. Polls slow the very word that the holder must write.
+//!
+//! `nanosleep` takes between 0 and twice the request, which also spreads waiters apart.
+
+use crate::arch::Level;
+use crate::scope::Scope;
+
+/// The most that `nanosleep` accepts.
+const LONGEST: u32 = 1_000_000;
+
+/// A sleep of which twice is still shorter than one hand-over of a lock in this scope.
+#[inline(always)]
+fn hand_over<S: Scope>() -> u32 {
+    if S::LEVEL == Level::Block { 32 } else { 200 }
+}
+
+/// The sleep of a waiter with `ahead` holders before it. It never sleeps through its turn.
+#[inline(always)]
+pub(super) fn in_line<S: Scope>(ahead: u32) -> u32 {
+    const AWAKE: u32 = 2;
+    ahead.saturating_sub(AWAKE).min(LONGEST / hand_over::<S>()) * hand_over::<S>()
+}
+
+/// A sleep that grows with each look, for waiters who cannot know their place.
+pub(super) struct Backoff {
+    nanos: u32,
+    limit: u32,
+}
+
+impl Backoff {
+    const FIRST: u32 = 32;
+
+    /// For a lock that anyone may win: long sleeps cost little, since some waiter is always awake.
+    #[inline(always)]
+    pub(super) fn competing<S: Scope>() -> Self {
+        Self { nanos: Self::FIRST, limit: hand_over::<S>() * 128 }
+    }
+
+    /// For an event that every waiter must notice.
+    #[inline(always)]
+    pub(super) fn watching() -> Self {
+        Self { nanos: Self::FIRST, limit: 1024 }
+    }
+
+    #[inline(always)]
+    pub(super) fn next(&mut self) -> u32 {
+        let nanos = self.nanos;
+        self.nanos = (nanos + nanos / 2).min(self.limit);
+        nanos
+    }
+}

@@ -1,0 +1,67 @@
+//! The ticket algorithm under [`Mutex`](crate::Mutex) and its relatives.
+
+use super::pause;
+use crate::arch::{self, Until};
+use crate::atomic::{Acquire, Atomic, Relaxed, Release};
+use crate::scope::Scope;
+
+const ONE_TICKET: u64 = 1 << 32;
+
+/// The next ticket in the high half and the turn in the low half, so that one add takes a ticket
+/// and shows whether it is being served. Every access is to the whole word: PTX promises nothing
+/// for atomics of mixed sizes.
+#[repr(transparent)]
+pub(super) struct TicketLock<S> {
+    word: Atomic<u64, S>,
+}
+
+#[inline(always)]
+fn split(word: u64) -> (u32, u32) {
+    ((word >> 32) as u32, word as u32)
+}
+
+impl<S: Scope> TicketLock<S> {
+    pub(super) const fn starting_at(ticket: u32) -> Self {
+        Self { word: Atomic::new(ticket as u64 * (ONE_TICKET + 1)) }
+    }
+
+    /// Returns the ticket, which `unlock` needs.
+    #[inline(always)]
+    pub(super) fn lock(&self) -> u32 {
+        let (ticket, turn) = split(self.word.fetch_add(ONE_TICKET, Acquire));
+        if turn != ticket {
+            let served = Until::Equal { mask: u32::MAX.into(), value: ticket.into() };
+            let pause = |word| pause::in_line::<S>(ticket.wrapping_sub(split(word).1));
+            self.word.wait(served, Acquire, pause);
+        }
+        arch::note_holding(&self.word);
+        ticket
+    }
+
+    #[inline(always)]
+    pub(super) fn try_lock(&self) -> Option<u32> {
+        // Adding zero, unlike a load, always sees the newest value: no spurious failure.
+        let word = self.word.fetch_add(0, Relaxed);
+        let (ticket, turn) = split(word);
+        if ticket != turn {
+            return None;
+        }
+        self.word.compare_exchange(word, word.wrapping_add(ONE_TICKET), Acquire).ok()?;
+        arch::note_holding(&self.word);
+        Some(ticket)
+    }
+
+    /// The holder's ticket.
+    #[inline(always)]
+    pub(super) fn turn(&self) -> u32 {
+        split(self.word.load(Relaxed)).1
+    }
+
+    #[inline(always)]
+    pub(super) fn unlock(&self, ticket: u32) {
+        arch::note_released(&self.word);
+        // The difference between turns, so that a wrapping turn does not carry into the tickets.
+        let step = u64::from(ticket.wrapping_add(1)).wrapping_sub(ticket.into());
+        self.word.fetch_add(step, Release);
+    }
+}

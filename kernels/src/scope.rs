@@ -1,0 +1,37 @@
+//! Scopes: which threads an atomic operation or a lock synchronizes with.
+//!
+//! Ordering needs a release and an acquire, each with a scope that includes the other thread.
+
+use crate::arch::Level;
+
+/// One of [`Block`], [`Device`] and [`System`].
+pub trait Scope: sealed::Sealed + 'static {}
+
+pub(crate) mod sealed {
+    pub trait Sealed {
+        const LEVEL: crate::arch::Level;
+    }
+}
+
+macro_rules! scopes {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name;
+
+        impl Scope for $name {}
+
+        impl sealed::Sealed for $name {
+            const LEVEL: Level = Level::$name;
+        }
+    )*};
+}
+
+scopes! {
+    /// The threads of one block (`.cta`). The right scope for shared memory.
+    Block,
+    /// All threads on one GPU (`.gpu`). The default.
+    Device,
+    /// All threads on every GPU, and the host (`.sys`).
+    System,
+}

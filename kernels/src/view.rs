@@ -1,0 +1,172 @@
+//! Bounds-checked access to global and shared memory.
+
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use crate::atomic::{Atom, Atomic};
+use crate::scope::Scope;
+use crate::{Element, Plain, SyncElement, arch};
+
+/// A view of a buffer that the host passed to the kernel.
+pub type Global<'a, T> = View<'a, T>;
+
+/// A view of the block's shared memory; see [`#[kernel]`](macro@crate::kernel).
+pub type Shared<'a, T> = View<'a, T>;
+
+/// Elements in global or shared memory that many threads can reach at once.
+///
+/// Reads and writes compile to plain loads and stores, and the simulator observes each of them.
+/// An index out of bounds ends the launch with an error that gives the line.
+///
+/// ```
+/// # use warpsync_kernels::*;
+/// #[kernel]
+/// fn reverse(data: Global<u32>, #[shared(4)] tile: Shared<u32>) {
+///     let rank = block().rank();
+///     tile.write(rank, data.read(rank));
+///     block().sync();
+///     data.write(rank, tile.read(3 - rank));
+/// }
+/// # let device = warpsync::Device::simulator();
+/// let data = device.upload(&[1, 2, 3, 4])?;
+/// device.launch(reverse(&data)).block(4).simulate()?;
+/// assert_eq!(data.to_vec()?, [4, 3, 2, 1]);
+/// # Ok::<(), warpsync::Error>(())
+/// ```
+pub struct View<'a, T> {
+    start: *mut T,
+    len: usize,
+    launch: PhantomData<&'a ()>,
+}
+
+impl<T> Clone for View<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for View<'_, T> {}
+
+impl<'a, T: Element> View<'a, T> {
+    /// A view of `len` elements at `start`, for kernels written without `#[kernel]`.
+    ///
+    /// # Safety
+    ///
+    /// The elements are aligned, in global or shared memory, and stay allocated for `'a`. Nothing
+    /// holds a `&mut` to them. Locks among them are zeroed or were left by this library.
+    #[inline(always)]
+    pub const unsafe fn from_raw_parts(start: *mut T, len: usize) -> Self {
+        Self { start, len, launch: PhantomData }
+    }
+
+    /// The address of the first element.
+    #[inline(always)]
+    pub const fn as_ptr(self) -> *mut T {
+        self.start
+    }
+
+    /// The number of elements.
+    #[inline(always)]
+    pub const fn len(self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    #[inline(always)]
+    pub const fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    /// The elements in `range`, which must lie inside this view.
+    #[inline(always)]
+    #[track_caller]
+    pub fn slice(self, range: Range<usize>) -> Self {
+        if range.end > self.len {
+            arch::out_of_bounds(self.start.cast(), range.end - 1, self.len);
+        }
+        assert!(range.start <= range.end, "the range starts after its end");
+        // SAFETY: the range was just checked to be part of this view.
+        unsafe { Self::from_raw_parts(self.start.add(range.start), range.end - range.start) }
+    }
+
+    /// The first `middle` elements, and the rest.
+    #[inline(always)]
+    #[track_caller]
+    pub fn split_at(self, middle: usize) -> (Self, Self) {
+        (self.slice(0..middle), self.slice(middle..self.len))
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn element(self, index: usize) -> *mut T {
+        if index >= self.len {
+            arch::out_of_bounds(self.start.cast(), index, self.len);
+        }
+        // SAFETY: the index is inside the view.
+        unsafe { self.start.add(index) }
+    }
+}
+
+impl<'a, T: Plain> View<'a, T> {
+    /// The element at `index`, or `None` past the end.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(self, index: usize) -> Option<T> {
+        if index < self.len { Some(self.read(index)) } else { None }
+    }
+
+    /// The element at `index`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn read(self, index: usize) -> T {
+        // SAFETY: `element` checks the bounds, and any bytes are a valid `T`.
+        unsafe { arch::read(self.element(index)) }
+    }
+
+    /// Stores `value` at `index`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn write(self, index: usize, value: T) {
+        // SAFETY: `element` checks the bounds, and views lend no reference to plain data.
+        unsafe { arch::write(self.element(index), value) }
+    }
+
+    /// The same bytes as elements of another type, leaving out a remainder too short for one.
+    ///
+    /// `None` if the view is not aligned for `U`, or `U` has no size.
+    #[inline(always)]
+    pub fn cast<U: Plain>(self) -> Option<View<'a, U>> {
+        let start = self.start.cast::<U>();
+        let len = (self.len * size_of::<T>()).checked_div(size_of::<U>())?;
+        let aligned = align_of::<U>() <= align_of::<T>() || start.is_aligned();
+        // SAFETY: both types are plain, and the new view is aligned and no longer than this one.
+        aligned.then_some(unsafe { View::from_raw_parts(start, len) })
+    }
+}
+
+impl<'a, T: Atom> View<'a, T> {
+    /// The element at `index` as an atomic with device scope.
+    #[inline(always)]
+    #[track_caller]
+    pub fn atomic(self, index: usize) -> &'a Atomic<T> {
+        self.atomic_in(index)
+    }
+
+    /// The element at `index` as an atomic with scope `S`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn atomic_in<S: Scope>(self, index: usize) -> &'a Atomic<T, S> {
+        // SAFETY: the element is in bounds, aligned, and allocated for `'a`.
+        unsafe { Atomic::from_ptr(self.element(index)) }
+    }
+}
+
+impl<'a, T: SyncElement> View<'a, T> {
+    /// The lock, or other synchronization type, at `index`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn at(self, index: usize) -> &'a T {
+        // SAFETY: the element is in bounds and valid, and changes only inside its own cells.
+        unsafe { &*self.element(index) }
+    }
+}

@@ -1,0 +1,136 @@
+//! Builds both halves of a kernel.
+//!
+//! A `cfg` here would test the user's features, so the halves go to `warpsync_kernels::__kernel!`,
+//! which each back end defines to keep its own.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::ItemFn;
+use syn::ext::IdentExt;
+
+use crate::signature::{Bounds, Kind, Parameter};
+
+/// The fragments that the parameters contribute, in parameter order.
+#[derive(Default)]
+struct Pieces {
+    /// The entry point's own parameters.
+    raw: Vec<TokenStream>,
+    /// Expressions that turn those into the body's arguments.
+    bound: Vec<TokenStream>,
+    /// The host function's parameters, and the values that it makes of them.
+    host: Vec<TokenStream>,
+    values: Vec<TokenStream>,
+    /// Shared memory, as PTX declares it and as the host describes it.
+    arrays: Vec<TokenStream>,
+    layouts: Vec<TokenStream>,
+    /// For each shared array, whether it needs no zeroing.
+    plain: Vec<TokenStream>,
+}
+
+impl Pieces {
+    fn add(&mut self, symbol: &str, index: usize, Parameter { name, kind }: &Parameter) {
+        let library = quote!(::warpsync_kernels);
+        let private = quote!(#library::__private);
+        let (raw, label) = (format_ident!("__raw_{index}"), name.unraw().to_string());
+        let slot = self.layouts.len();
+        match kind {
+            Kind::Global(element) => {
+                let len = format_ident!("__len_{index}");
+                self.raw.push(quote!(#raw: *mut #element, #len: usize));
+                self.bound.push(quote!(#private::bind_view(&__launch, #raw, #len)));
+                self.host.push(quote!(#name: impl #library::Argument<'call, #element>));
+                self.values.push(quote!(#private::Value::Buffer(#label, #library::Argument::span(#name))));
+            }
+            Kind::Scalar(ty) | Kind::Struct(ty) => {
+                if matches!(kind, Kind::Scalar(_)) {
+                    self.raw.push(quote!(#raw: #ty));
+                    self.bound.push(quote!(#raw));
+                } else {
+                    self.raw.push(quote!(#raw: #private::ByValue<#ty>));
+                    self.bound.push(quote!(#raw.0));
+                }
+                self.host.push(quote!(#name: #ty));
+                self.values.push(quote!(#private::Value::plain(#name)));
+            }
+            Kind::Shared(element, len) => {
+                let array = format!("{symbol}_shared_{slot}");
+                let size = quote!(::core::mem::size_of::<#element>());
+                let bytes = quote!(#private::padded(#size * (#len)));
+                let align = quote!(#private::padded(::core::mem::align_of::<#element>()));
+                let plain = quote!(<#element as #library::Element>::PLAIN);
+                self.bound.push(quote! {
+                    #private::bind_shared::<#element>(&__launch, #library::__shared_array!(#array, #slot), #len)
+                });
+                self.arrays.push(quote!((#array, #bytes, #align)));
+                self.layouts.push(quote!(#private::SharedLayout {
+                    name: #label, bytes: Some(#bytes), align: #align, element_bytes: #size, plain: #plain,
+                }));
+                self.plain.push(plain);
+            }
+            Kind::DynamicShared => {
+                self.bound.push(quote!(#private::bind_dynamic(&__launch, #private::dynamic_shared(#slot))));
+                self.layouts.push(quote!(#private::SharedLayout {
+                    name: #label, bytes: None, align: 16, element_bytes: 1, plain: true,
+                }));
+            }
+            Kind::SyncGrid => {
+                self.raw.push(quote!(#raw: *mut u32));
+                self.bound.push(quote! {
+                    #library::SyncGrid::from_word(#private::bind_view(&__launch, #raw, 1).atomic(0))
+                });
+                self.values.push(quote!(#private::Value::GridBarrier));
+            }
+        }
+    }
+}
+
+pub fn kernel(function: &ItemFn, parameters: &[Parameter], bounds: &Bounds) -> TokenStream {
+    let ItemFn { attrs, vis, sig, block } = function;
+    let (name, inputs) = (&sig.ident, &sig.inputs);
+    let symbol = name.unraw().to_string();
+    let mut pieces = Pieces::default();
+    for (index, parameter) in parameters.iter().enumerate() {
+        pieces.add(&symbol, index, parameter);
+    }
+    let Pieces { raw, bound, host, values, arrays, layouts, plain } = pieces;
+    let Bounds { max_threads, min_blocks } = bounds;
+    let module = format_ident!("__kernel_{symbol}");
+    let arguments: Vec<_> = (0..bound.len())
+        .map(|index| Ident::new(&format!("argument_{index}"), Span::mixed_site()))
+        .collect();
+    let (docs, lints): (Vec<_>, Vec<_>) = attrs.iter().partition(|attribute| {
+        attribute.path().is_ident("doc") || attribute.path().is_ident("deprecated")
+    });
+    quote! {
+        ::warpsync_kernels::__kernel! {
+            name = #module,
+            symbol = #symbol,
+            max_threads = ::warpsync_kernels::__private::block_limit(#max_threads),
+            min_blocks = #min_blocks,
+            shared = [#(#arrays)*],
+            body = {
+                #(#lints)*
+                #[inline(always)]
+                #[allow(clippy::too_many_arguments)]
+                fn __body(#inputs) #block
+            },
+            entry = (#(#raw),*) {
+                // Views borrow this local, so none can outlive the launch.
+                let __launch = ();
+                #[allow(unused_unsafe, clippy::undocumented_unsafe_blocks)]
+                let (#(#arguments,)*) = unsafe { (#(#bound,)*) };
+                ::warpsync_kernels::__private::publish_zeroes(true #(& #plain)*);
+                __body(#(#arguments),*);
+            },
+            host = {
+                signature = {
+                    #(#docs)*
+                    #[allow(clippy::too_many_arguments)]
+                    #vis fn #name<'call>(#(#host),*) -> ::warpsync_kernels::Call<'call>
+                },
+                shared = [#(#layouts),*],
+                values = [#(#values),*],
+            },
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Reads a kernel's signature, and refuses what a kernel cannot be.
+
+use proc_macro2::Ident;
+use quote::format_ident;
+use syn::meta::ParseNestedMeta;
+use syn::{
+    Error, Expr, FnArg, GenericArgument, ItemFn, Pat, PatType, PathArguments, Result, ReturnType,
+    Type, parse_quote,
+};
+
+const SCALARS: [&str; 12] =
+    ["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "usize", "isize", "f32", "f64"];
+
+/// The attribute's options.
+pub struct Bounds {
+    pub max_threads: Expr,
+    pub min_blocks: Expr,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self { max_threads: parse_quote!(1024), min_blocks: parse_quote!(0) }
+    }
+}
+
+impl Bounds {
+    pub fn parse(&mut self, option: &ParseNestedMeta) -> Result<()> {
+        if option.path.is_ident("max_threads") {
+            self.max_threads = option.value()?.parse()?;
+        } else if option.path.is_ident("min_blocks") {
+            self.min_blocks = option.value()?.parse()?;
+        } else {
+            return Err(option.error("expected `max_threads = N` or `min_blocks = N`"));
+        }
+        Ok(())
+    }
+}
+
+pub struct Parameter {
+    pub name: Ident,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    /// A buffer of this element type.
+    Global(Type),
+    Scalar(Type),
+    Struct(Type),
+    /// A static shared array: element type and length.
+    Shared(Type, Box<Expr>),
+    DynamicShared,
+    SyncGrid,
+}
+
+/// Classifies the parameters, and strips their `#[shared]` attributes from the function.
+pub fn parameters(function: &mut ItemFn) -> Result<Vec<Parameter>> {
+    let signature = &mut function.sig;
+    if let Some(generic) = signature.generics.params.first() {
+        let help = "a kernel cannot be generic: call a generic function from one kernel per type";
+        return Err(Error::new_spanned(generic, help));
+    }
+    if let ReturnType::Type(_, output) = &signature.output {
+        return Err(Error::new_spanned(output, "a kernel returns nothing: write to a `Global`"));
+    }
+    if signature.unsafety.is_some()
+        || signature.asyncness.is_some()
+        || signature.constness.is_some()
+        || signature.abi.is_some()
+    {
+        let help = "a kernel is a plain `fn`: not `unsafe`, `async`, `const` or `extern`";
+        return Err(Error::new_spanned(&*signature, help));
+    }
+    if !signature.ident.to_string().is_ascii() {
+        return Err(Error::new_spanned(&signature.ident, "a kernel's name must be ASCII, as PTX is"));
+    }
+    let mut parameters: Vec<Parameter> = Vec::new();
+    for (index, input) in signature.inputs.iter_mut().enumerate() {
+        let FnArg::Typed(input) = input else {
+            return Err(Error::new_spanned(input, "a kernel cannot be a method"));
+        };
+        let name = match &*input.pat {
+            Pat::Ident(pattern) => pattern.ident.clone(),
+            _ => format_ident!("argument_{index}"),
+        };
+        let kind = kind(input)?;
+        let is_dynamic = |kind: &Kind| matches!(kind, Kind::DynamicShared);
+        if is_dynamic(&kind) && parameters.iter().any(|other| is_dynamic(&other.kind)) {
+            return Err(Error::new_spanned(input, "a kernel has one `DynamicShared`: split it with `take`"));
+        }
+        parameters.push(Parameter { name, kind });
+    }
+    Ok(parameters)
+}
+
+fn kind(input: &mut PatType) -> Result<Kind> {
+    let attribute = input.attrs.iter().position(|attribute| attribute.path().is_ident("shared"));
+    let len = attribute.map(|index| input.attrs.remove(index).parse_args()).transpose()?;
+    let (name, element) = last_segment(&input.ty);
+    Ok(match (name.as_str(), element, len) {
+        ("Shared", Some(element), Some(len)) => Kind::Shared(element, len),
+        ("Shared", ..) | (.., Some(_)) => {
+            let help = "declare shared memory as `#[shared(LEN)] name: Shared<T>`";
+            return Err(Error::new_spanned(input, help));
+        }
+        ("Global" | "View", Some(element), _) => Kind::Global(element),
+        ("DynamicShared", ..) => Kind::DynamicShared,
+        ("SyncGrid", ..) => Kind::SyncGrid,
+        (name, ..) if SCALARS.contains(&name) => Kind::Scalar((*input.ty).clone()),
+        _ => Kind::Struct((*input.ty).clone()),
+    })
+}
+
+/// The name of a type without its path, and its first type argument.
+fn last_segment(ty: &Type) -> (String, Option<Type>) {
+    let segment = match ty {
+        // A type that came through `macro_rules!` is wrapped in an invisible group.
+        Type::Group(group) => return last_segment(&group.elem),
+        Type::Path(path) => path.path.segments.last(),
+        _ => None,
+    };
+    let Some(segment) = segment else { return (String::new(), None) };
+    let element = match &segment.arguments {
+        PathArguments::AngleBracketed(list) => list.args.iter().find_map(|argument| match argument {
+            GenericArgument::Type(element) => Some(element.clone()),
+            _ => None,
+        }),
+        _ => None,
+    };
+    (segment.ident.to_string(), element)
+}
