@@ -96,7 +96,8 @@ impl<T: Element> Buffer<T> {
 impl<'a, T: Element> Slice<'a, T> {
     /// The caller vouches that `device` has `len` valid elements at `address` for `'a`.
     pub(crate) fn new(device: &'a Device, address: u64, len: usize) -> Self {
-        let span = Span { device: device.id, memory: None, address, len, element_bytes: size_of::<T>() };
+        let span =
+            Span { device: device.id, memory: None, address, len, element_bytes: size_of::<T>() };
         Self { device, span, element: PhantomData }
     }
 

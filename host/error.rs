@@ -81,7 +81,9 @@ pub enum Error {
     #[error("{0}")]
     Check(Box<Report>),
     /// An earlier fault ruined the GPU's context.
-    #[error("the GPU is lost, with its memory, until this process is restarted. The cause: {cause}")]
+    #[error(
+        "the GPU is lost, with its memory, until this process is restarted. The cause: {cause}"
+    )]
     #[non_exhaustive]
     DeviceLost { cause: String },
     /// [`Launch::simulate`](crate::Launch::simulate) was called on a GPU, or the reverse.

@@ -67,7 +67,9 @@ impl<'a> Launch<'a> {
     /// Runs on the simulator, and returns its warnings. On a GPU it is an error.
     pub fn simulate(&self) -> Result<Outcome> {
         let simulator = (&*self.device.backend as &dyn Any).downcast_ref::<Simulator>();
-        simulator.ok_or(Error::WrongDevice { needed: "the simulator; on a GPU, use `run`" })?.run(&self.plan()?)
+        simulator
+            .ok_or(Error::WrongDevice { needed: "the simulator; on a GPU, use `run`" })?
+            .run(&self.plan()?)
     }
 
     /// Runs on either device, and waits for the end. The simulator does not read `ptx`.
@@ -120,12 +122,21 @@ impl<'a> Launch<'a> {
         let arrays = descriptor.shared.iter().filter_map(|array| Some((array.bytes?, array.align)));
         let fixed = arrays.fold(0_usize, |end, (bytes, align)| end.next_multiple_of(align) + bytes);
         let total = fixed.saturating_add(self.dynamic_shared);
-        for (requested, limit) in [(fixed, STATIC_SHARED_LIMIT), (total, self.device.info().shared_bytes)] {
+        for (requested, limit) in
+            [(fixed, STATIC_SHARED_LIMIT), (total, self.device.info().shared_bytes)]
+        {
             if requested > limit {
                 return Err(Error::TooMuchSharedMemory { requested, limit });
             }
         }
         let Self { call, dynamic_shared, cooperative, progress, .. } = self;
-        Ok(Plan { call, grid, block, dynamic_shared: *dynamic_shared, cooperative: *cooperative, progress })
+        Ok(Plan {
+            call,
+            grid,
+            block,
+            dynamic_shared: *dynamic_shared,
+            cooperative: *cooperative,
+            progress,
+        })
     }
 }

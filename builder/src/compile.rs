@@ -2,12 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::toolchain::Toolchain;
+use crate::toolchain::{self, Toolchain};
 use crate::{Builder, Error, Image, bounds, read, write};
 
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
@@ -32,7 +31,12 @@ const PROFILE: [(&str, &str); 7] = [
     ("STRIP", "false"),
 ];
 
-pub fn compile(builder: &Builder, toolchain: &Toolchain, target_dir: &Path, target: u32) -> Result<Image, Error> {
+pub fn compile(
+    builder: &Builder,
+    toolchain: &Toolchain,
+    target_dir: &Path,
+    target: u32,
+) -> Result<Image, Error> {
     let isa = match target {
         75 | 80 => 70,
         86 | 89 | 90 => 78,
@@ -58,13 +62,15 @@ pub fn compile(builder: &Builder, toolchain: &Toolchain, target_dir: &Path, targ
     // Panic locations must not depend on where the toolchain is installed.
     flags.push(format!("--remap-path-prefix={}=library", toolchain.library.display()));
 
-    let mut cargo = Command::new(&toolchain.cargo);
+    let mut cargo = toolchain::command(&toolchain.cargo);
     // What the outer build set for itself, clippy's wrapper included, does not apply here.
     for name in ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET"] {
         cargo.env_remove(name);
     }
     for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_FEATURE_") || name.starts_with("CARGO_CFG_")) {
+        if name.to_str().is_some_and(|name| {
+            name.starts_with("CARGO_FEATURE_") || name.starts_with("CARGO_CFG_")
+        }) {
             cargo.env_remove(name);
         }
     }
@@ -86,7 +92,8 @@ pub fn compile(builder: &Builder, toolchain: &Toolchain, target_dir: &Path, targ
         .arg("--")
         .arg(link_helper);
     let output = cargo.output().map_err(Error::io(&toolchain.cargo))?;
-    let artifacts: Vec<Value> = serde_json::Deserializer::from_slice(&output.stdout).into_iter().flatten().collect();
+    let artifacts: Vec<Value> =
+        serde_json::Deserializer::from_slice(&output.stdout).into_iter().flatten().collect();
     let file = artifacts
         .iter()
         .filter_map(|artifact| artifact["filenames"].as_array())
@@ -98,8 +105,14 @@ pub fn compile(builder: &Builder, toolchain: &Toolchain, target_dir: &Path, targ
     };
 
     let mut inputs = dependencies(&read(&file.with_extension("d"))?);
-    inputs.extend(artifacts.iter().filter_map(|artifact| artifact["manifest_path"].as_str()).map(PathBuf::from));
-    inputs.retain(|input| !input.starts_with(&toolchain.library) && !input.starts_with(&target_dir));
+    inputs.extend(
+        artifacts
+            .iter()
+            .filter_map(|artifact| artifact["manifest_path"].as_str())
+            .map(PathBuf::from),
+    );
+    inputs
+        .retain(|input| !input.starts_with(&toolchain.library) && !input.starts_with(&target_dir));
     inputs.sort();
     inputs.dedup();
     Ok(Image { target, ptx: bounds::apply(&read(file)?), inputs })

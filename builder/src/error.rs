@@ -36,7 +36,9 @@ pub enum Error {
     )]
     WrongVersion(String),
     /// A target that the builder cannot compile for.
-    #[error("cannot compile for sm_{0}: the targets are 75, 80, 86, 89 and 90; newer GPUs run any of them")]
+    #[error(
+        "cannot compile for sm_{0}: the targets are 75, 80, 86, 89 and 90; newer GPUs run any of them"
+    )]
     UnsupportedTarget(u32),
     /// Cargo failed; this is what it and rustc printed.
     #[error("the kernel crate did not compile for the GPU:\n{0}")]

@@ -50,7 +50,12 @@ pub struct Image {
 impl Builder {
     /// A builder for the crate in the folder `path`.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self { path: path.as_ref().into(), targets: vec![OLDEST_TARGET], features: vec![], target_dir: None }
+        Self {
+            path: path.as_ref().into(),
+            targets: vec![OLDEST_TARGET],
+            features: vec![],
+            target_dir: None,
+        }
     }
 
     /// The compute capabilities to compile for; the host loads the newest that the GPU can run.
@@ -83,7 +88,10 @@ impl Builder {
             None => out_dir()?.join("nvptx"),
         };
         let toolchain = toolchain::Toolchain::find()?;
-        self.targets.iter().map(|&target| compile::compile(self, &toolchain, &target_dir, target)).collect()
+        self.targets
+            .iter()
+            .map(|&target| compile::compile(self, &toolchain, &target_dir, target))
+            .collect()
     }
 
     /// For a build script: makes the PTX available to `warpsync::include_ptx!`.

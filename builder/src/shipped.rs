@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::{Builder, Error, Image, cuda_enabled, out_dir, read, toolchain, write, write_includes};
 
 /// The modules, each a feature of `warpsync-kernels`, and the targets that each is shipped for.
-const MODULES: [(&str, &[u32]); 3] = [("cases", &[75, 80]), ("ops", &[75, 80]), ("export", &[75, 80])];
+const MODULES: [(&str, &[u32]); 3] =
+    [("cases", &[75, 80]), ("ops", &[75, 80]), ("export", &[75, 80])];
 const SOURCES: [&str; 3] = ["kernels", "macros", "builder"];
 const HASH_FILE: &str = "ptx/source.hash";
 
@@ -38,7 +39,10 @@ pub fn embed(root: &Path) -> Result<(), Error> {
     }
     for (module, targets) in MODULES {
         let images = if current {
-            targets.iter().map(|&target| committed(root, module, target)).collect::<Result<_, _>>()?
+            targets
+                .iter()
+                .map(|&target| committed(root, module, target))
+                .collect::<Result<_, _>>()?
         } else if cuda_enabled() {
             // `OUT_DIR` is <profile>/build/<crate>/out; the compiled `core` outlives it there.
             let out = out_dir()?;
@@ -51,8 +55,17 @@ pub fn embed(root: &Path) -> Result<(), Error> {
     Ok(())
 }
 
-fn compile(root: &Path, module: &str, targets: &[u32], target_dir: &Path) -> Result<Vec<Image>, Error> {
-    Builder::new(root.join("kernels")).feature(module).targets(targets).target_dir(target_dir).build()
+fn compile(
+    root: &Path,
+    module: &str,
+    targets: &[u32],
+    target_dir: &Path,
+) -> Result<Vec<Image>, Error> {
+    Builder::new(root.join("kernels"))
+        .feature(module)
+        .targets(targets)
+        .target_dir(target_dir)
+        .build()
 }
 
 fn committed_path(root: &Path, module: &str, target: u32) -> PathBuf {

@@ -18,16 +18,30 @@ pub struct Toolchain {
     pub library: PathBuf,
 }
 
+fn chosen_root() -> Option<PathBuf> {
+    env::var_os(VARIABLE).filter(|root| !root.is_empty()).map(PathBuf::from)
+}
+
+/// A command for one of the toolchain's programs.
+pub fn command(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    if chosen_root().is_some() {
+        // Cargo points this at its own toolchain, whose compiler library the chosen one would load.
+        command.env_remove("LD_LIBRARY_PATH");
+    }
+    command
+}
+
 impl Toolchain {
     pub fn find() -> Result<Self, Error> {
-        let root = env::var_os(VARIABLE).filter(|root| !root.is_empty());
+        let root = chosen_root();
         let program = |name: &str, variable: &str| match &root {
-            Some(root) => Path::new(root).join("bin").join(name),
+            Some(root) => root.join("bin").join(name),
             None => env::var_os(variable).map_or(name.into(), PathBuf::from),
         };
         let (cargo, rustc) = (program("cargo", "CARGO"), program("rustc", "RUSTC"));
         let ask = |arguments: &[&str]| {
-            let output = Command::new(&rustc).args(arguments).output().map_err(Error::io(&rustc))?;
+            let output = command(&rustc).args(arguments).output().map_err(Error::io(&rustc))?;
             Ok::<_, Error>(String::from_utf8_lossy(&output.stdout).trim().to_owned())
         };
 

@@ -92,7 +92,11 @@ impl Plan<'_> {
 
     fn require_resident(&self, limit: u32) -> Result<()> {
         let requested = crate::Dim::from(self.grid).count();
-        if requested > limit.into() { Err(Error::TooManyBlocks { requested, limit }) } else { Ok(()) }
+        if requested > limit.into() {
+            Err(Error::TooManyBlocks { requested, limit })
+        } else {
+            Ok(())
+        }
     }
 
     /// The entry point's raw parameters, the same for both devices.
@@ -101,7 +105,9 @@ impl Plan<'_> {
         let mut parameters = Vec::new();
         for value in self.call.values() {
             match value {
-                Value::Buffer(_, span) => parameters.extend([span.address, span.len as u64].map(word)),
+                Value::Buffer(_, span) => {
+                    parameters.extend([span.address, span.len as u64].map(word))
+                }
                 Value::Plain(bytes) => parameters.push(bytes.clone()),
                 Value::GridBarrier => parameters.push(word(grid_barrier)),
             }

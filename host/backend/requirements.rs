@@ -1,6 +1,9 @@
 //! The oldest driver and GPU that can run warpsync's PTX.
 
-#![cfg_attr(not(any(test, feature = "cuda")), expect(dead_code, reason = "only GPUs have versions"))]
+#![cfg_attr(
+    not(any(test, feature = "cuda")),
+    expect(dead_code, reason = "only GPUs have versions")
+)]
 
 use crate::{Error, Result};
 
@@ -29,7 +32,10 @@ mod tests {
     #[test]
     fn an_old_driver_is_refused_with_both_versions() {
         let message = check_driver(10_020).unwrap_err().to_string();
-        assert_eq!(message, "the NVIDIA driver supports CUDA 10.2, but warpsync needs 11.0 or later");
+        assert_eq!(
+            message,
+            "the NVIDIA driver supports CUDA 10.2, but warpsync needs 11.0 or later"
+        );
         assert!(check_driver(11_000).is_ok());
     }
 

@@ -80,13 +80,17 @@ impl Simulator {
             plan.require_resident(self.options.resident_capacity(plan.threads_per_block()))?;
         }
         let descriptor = plan.call.descriptor();
-        let barrier = Memory::zeroed(4, ALIGNMENT).ok_or(Error::OutOfMemory { requested: 4, available: 0 })?;
+        let barrier = Memory::zeroed(4, ALIGNMENT)
+            .ok_or(Error::OutOfMemory { requested: 4, available: 0 })?;
         let buffers: Vec<_> = (plan.call.values().iter())
             .filter_map(|value| match value {
                 Value::Buffer(name, span) => describe(name, *span),
-                Value::GridBarrier => {
-                    Some(sim::Buffer { name: "grid barrier", memory: &barrier, range: 0..4, element_bytes: 4 })
-                }
+                Value::GridBarrier => Some(sim::Buffer {
+                    name: "grid barrier",
+                    memory: &barrier,
+                    range: 0..4,
+                    element_bytes: 4,
+                }),
                 Value::Plain(_) => None,
             })
             .collect();
@@ -132,7 +136,13 @@ fn describe<'a>(name: &'a str, span: Span<'a>) -> Option<sim::Buffer<'a>> {
 fn error_of(report: Box<Report>) -> Error {
     let at = |file: &str, line: &u32, block: &[u32; 3], thread: &[u32; 3]| {
         let report = Some(Report::clone(&report));
-        Box::new(KernelFault { file: file.into(), line: *line, block: *block, thread: *thread, report })
+        Box::new(KernelFault {
+            file: file.into(),
+            line: *line,
+            block: *block,
+            thread: *thread,
+            report,
+        })
     };
     let shared = report.faults.iter().find_map(|fault| match fault {
         Fault::Panic { message, file, line, block, thread, .. } => {

@@ -86,6 +86,8 @@ pub fn sleep(nanos: u32) {
 pub mod __private {
     pub use crate::arch::fault_record::*;
     pub use crate::arch::private::*;
-    pub use crate::shared::{ByValue, bind_dynamic, bind_shared, bind_view, block_limit, padded, publish_zeroes};
+    pub use crate::shared::{
+        ByValue, bind_dynamic, bind_shared, bind_view, block_limit, padded, publish_zeroes,
+    };
     pub use bytemuck;
 }

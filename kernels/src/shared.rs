@@ -86,7 +86,8 @@ pub unsafe fn bind_shared<T: Element>(launch: &(), start: *mut u8, len: usize) -
     if !T::PLAIN {
         // `#[kernel]` aligns and pads every array to 16 bytes.
         // SAFETY: the words are inside the array, which no thread uses yet.
-        let words = unsafe { bind_view(launch, start.cast::<u32>(), (len * size_of::<T>()).div_ceil(4)) };
+        let words =
+            unsafe { bind_view(launch, start.cast::<u32>(), (len * size_of::<T>()).div_ceil(4)) };
         let mut index = block().rank();
         while index < words.len() {
             words.write(index, 0);

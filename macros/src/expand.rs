@@ -39,7 +39,8 @@ impl Pieces {
                 self.raw.push(quote!(#raw: *mut #element, #len: usize));
                 self.bound.push(quote!(#private::bind_view(&__launch, #raw, #len)));
                 self.host.push(quote!(#name: impl #library::Argument<'call, #element>));
-                self.values.push(quote!(#private::Value::Buffer(#label, #library::Argument::span(#name))));
+                self.values
+                    .push(quote!(#private::Value::Buffer(#label, #library::Argument::span(#name))));
             }
             Kind::Scalar(ty) | Kind::Struct(ty) => {
                 if matches!(kind, Kind::Scalar(_)) {
@@ -68,7 +69,9 @@ impl Pieces {
                 self.plain.push(plain);
             }
             Kind::DynamicShared => {
-                self.bound.push(quote!(#private::bind_dynamic(&__launch, #private::dynamic_shared(#slot))));
+                self.bound.push(
+                    quote!(#private::bind_dynamic(&__launch, #private::dynamic_shared(#slot))),
+                );
                 self.layouts.push(quote!(#private::SharedLayout {
                     name: #label, bytes: None, align: 16, element_bytes: 1, plain: true,
                 }));

@@ -71,7 +71,10 @@ pub fn parameters(function: &mut ItemFn) -> Result<Vec<Parameter>> {
         return Err(Error::new_spanned(&*signature, help));
     }
     if !signature.ident.to_string().is_ascii() {
-        return Err(Error::new_spanned(&signature.ident, "a kernel's name must be ASCII, as PTX is"));
+        return Err(Error::new_spanned(
+            &signature.ident,
+            "a kernel's name must be ASCII, as PTX is",
+        ));
     }
     let mut parameters: Vec<Parameter> = Vec::new();
     for (index, input) in signature.inputs.iter_mut().enumerate() {
@@ -85,7 +88,10 @@ pub fn parameters(function: &mut ItemFn) -> Result<Vec<Parameter>> {
         let kind = kind(input)?;
         let is_dynamic = |kind: &Kind| matches!(kind, Kind::DynamicShared);
         if is_dynamic(&kind) && parameters.iter().any(|other| is_dynamic(&other.kind)) {
-            return Err(Error::new_spanned(input, "a kernel has one `DynamicShared`: split it with `take`"));
+            return Err(Error::new_spanned(
+                input,
+                "a kernel has one `DynamicShared`: split it with `take`",
+            ));
         }
         parameters.push(Parameter { name, kind });
     }
@@ -120,10 +126,12 @@ fn last_segment(ty: &Type) -> (String, Option<Type>) {
     };
     let Some(segment) = segment else { return (String::new(), None) };
     let element = match &segment.arguments {
-        PathArguments::AngleBracketed(list) => list.args.iter().find_map(|argument| match argument {
-            GenericArgument::Type(element) => Some(element.clone()),
-            _ => None,
-        }),
+        PathArguments::AngleBracketed(list) => {
+            list.args.iter().find_map(|argument| match argument {
+                GenericArgument::Type(element) => Some(element.clone()),
+                _ => None,
+            })
+        }
         _ => None,
     };
     (segment.ident.to_string(), element)

@@ -69,9 +69,5 @@ pub(crate) fn coordinates(linear: u64, dim: [u32; 3]) -> [u32; 3] {
     if linear < x {
         return [linear as u32, 0, 0];
     }
-    [
-        (linear % x) as u32,
-        (linear / x % y) as u32,
-        (linear / x / y) as u32,
-    ]
+    [(linear % x) as u32, (linear / x % y) as u32, (linear / x / y) as u32]
 }

@@ -32,13 +32,7 @@ impl Memory {
         // SAFETY: the layout has at least 256 bytes.
         let block = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         let padding = block.addr().get().wrapping_neg() % align;
-        Some(Memory {
-            block,
-            layout,
-            padding,
-            bytes,
-            written: Box::default(),
-        })
+        Some(Memory { block, layout, padding, bytes, written: Box::default() })
     }
 
     /// Like [`zeroed`](Self::zeroed), but it holds a poison pattern, and a kernel that reads a
@@ -60,8 +54,7 @@ impl Memory {
 
     /// Notes that these bytes were written.
     pub fn mark_written(&self, range: Range<usize>) {
-        self.bits(range)
-            .for_each(|(word, mask)| word.set(word.get() | mask));
+        self.bits(range).for_each(|(word, mask)| word.set(word.get() | mask));
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -69,27 +62,18 @@ impl Memory {
     }
 
     pub(crate) fn mark_unwritten(&self, range: Range<usize>) {
-        self.bits(range)
-            .for_each(|(word, mask)| word.set(word.get() & !mask));
+        self.bits(range).for_each(|(word, mask)| word.set(word.get() & !mask));
     }
 
     pub(crate) fn fill(&self, range: Range<usize>, byte: u8) {
         assert!(range.end <= self.bytes);
         // SAFETY: the range is inside the allocation, to which no reference is ever held.
-        unsafe {
-            self.as_ptr()
-                .add(range.start)
-                .write_bytes(byte, range.len())
-        };
+        unsafe { self.as_ptr().add(range.start).write_bytes(byte, range.len()) };
     }
 
     /// The words of `written` that cover `range`, each with the bits that do.
     fn bits(&self, range: Range<usize>) -> impl Iterator<Item = (&Cell<u64>, u64)> {
-        let words = if range.is_empty() {
-            0
-        } else {
-            range.end.div_ceil(64)
-        };
+        let words = if range.is_empty() { 0 } else { range.end.div_ceil(64) };
         (range.start / 64..words.min(self.written.len())).map(move |index| {
             let low = range.start.saturating_sub(index * 64);
             let high = (range.end - index * 64).min(64);
@@ -107,8 +91,6 @@ impl Drop for Memory {
 
 impl fmt::Debug for Memory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Memory")
-            .field("bytes", &self.bytes)
-            .finish_non_exhaustive()
+        f.debug_struct("Memory").field("bytes", &self.bytes).finish_non_exhaustive()
     }
 }

@@ -91,14 +91,8 @@ impl Word {
     /// `at` must be valid for reads and writes of `bytes` bytes whenever the word is used.
     #[track_caller]
     pub unsafe fn new(at: *mut u8, bytes: usize) -> Word {
-        assert!(
-            matches!(bytes, 2 | 4 | 8),
-            "an atomic access has 2, 4 or 8 bytes, not {bytes}"
-        );
-        assert!(
-            at.addr() & (bytes - 1) == 0,
-            "misaligned {bytes}-byte atomic access"
-        );
+        assert!(matches!(bytes, 2 | 4 | 8), "an atomic access has 2, 4 or 8 bytes, not {bytes}");
+        assert!(at.addr() & (bytes - 1) == 0, "misaligned {bytes}-byte atomic access");
         Word { at, bytes }
     }
 

@@ -58,22 +58,14 @@ pub fn shared_array(index: usize) -> (*mut u8, usize) {
 #[inline]
 #[track_caller]
 pub fn read(at: *const u8, bytes: usize) {
-    call(Op::Plain {
-        address: at.addr(),
-        bytes,
-        write: false,
-    });
+    call(Op::Plain { address: at.addr(), bytes, write: false });
 }
 
 /// Announces a plain write, which the caller makes before its next operation.
 #[inline]
 #[track_caller]
 pub fn write(at: *const u8, bytes: usize) {
-    call(Op::Plain {
-        address: at.addr(),
-        bytes,
-        write: true,
-    });
+    call(Op::Plain { address: at.addr(), bytes, write: true });
 }
 
 /// # Safety
@@ -83,12 +75,7 @@ pub fn write(at: *const u8, bytes: usize) {
 unsafe fn atomic(at: *mut u8, bytes: usize, order: Order, scope: Scope, action: Atomic) -> u64 {
     // SAFETY: the caller keeps the word valid, and the engine lets go of it before `call` returns.
     let word = unsafe { Word::new(at, bytes) };
-    call(Op::Atomic {
-        word,
-        order,
-        scope,
-        action,
-    })
+    call(Op::Atomic { word, order, scope, action })
 }
 
 /// An atomic load of 2, 4 or 8 bytes, zero-extended. It may return a stale value.
@@ -174,30 +161,21 @@ pub fn block_barrier(predicate: bool) -> (u32, u32) {
 #[inline]
 #[track_caller]
 pub fn warp_barrier(mask: u32) {
-    call(Op::Warp {
-        mask,
-        collective: Collective::Barrier,
-    });
+    call(Op::Warp { mask, collective: Collective::Barrier });
 }
 
 /// The lanes of `mask` that voted true.
 #[inline]
 #[track_caller]
 pub fn ballot(mask: u32, predicate: bool) -> u32 {
-    call(Op::Warp {
-        mask,
-        collective: Collective::Ballot(predicate),
-    }) as u32
+    call(Op::Warp { mask, collective: Collective::Ballot(predicate) }) as u32
 }
 
 /// The lanes of `mask` that gave the same key.
 #[inline]
 #[track_caller]
 pub fn match_any(mask: u32, key: u64) -> u32 {
-    call(Op::Warp {
-        mask,
-        collective: Collective::Match(key),
-    }) as u32
+    call(Op::Warp { mask, collective: Collective::Match(key) }) as u32
 }
 
 /// Some of the lanes that are at this call, the caller among them. They all get the same mask.
@@ -211,19 +189,14 @@ pub fn active_mask() -> u32 {
 #[inline]
 #[track_caller]
 pub fn shuffle(mask: u32, value: u32, source_lane: u32) -> Option<u32> {
-    let collective = Collective::Shuffle {
-        value,
-        source: source_lane,
-    };
+    let collective = Collective::Shuffle { value, source: source_lane };
     call(Op::Warp { mask, collective }).try_into().ok()
 }
 
 /// Ends the launch: the kernel used a value for which [`shuffle`] gave `None`.
 #[track_caller]
 pub fn used_absent_lane(source_lane: u32) -> ! {
-    call(Op::AbsentLane {
-        source: source_lane,
-    });
+    call(Op::AbsentLane { source: source_lane });
     panic!("used a value shuffled from absent lane {source_lane}")
 }
 
@@ -231,20 +204,13 @@ pub fn used_absent_lane(source_lane: u32) -> ! {
 #[inline]
 #[track_caller]
 pub fn reduce(mask: u32, value: u32, op: fn(u32, u32) -> u32) -> u32 {
-    call(Op::Warp {
-        mask,
-        collective: Collective::Reduce(value, op),
-    }) as u32
+    call(Op::Warp { mask, collective: Collective::Reduce(value, op) }) as u32
 }
 
 /// Ends the launch: `index` is outside the view of `len` elements at `view_start`.
 #[track_caller]
 pub fn out_of_bounds(view_start: *const u8, index: usize, len: usize) -> ! {
-    call(Op::OutOfBounds {
-        view: view_start.addr(),
-        index,
-        len,
-    });
+    call(Op::OutOfBounds { view: view_start.addr(), index, len });
     panic!("index {index} is out of bounds for a length of {len}")
 }
 
@@ -275,18 +241,12 @@ pub fn replace_races_allowed(allowed: bool) -> bool {
 #[inline]
 #[track_caller]
 pub fn holding(word: *const u8) {
-    call(Op::Holding {
-        address: word.addr(),
-        held: true,
-    });
+    call(Op::Holding { address: word.addr(), held: true });
 }
 
 /// Takes back one note of [`holding`]: this thread's, or else another's.
 #[inline]
 #[track_caller]
 pub fn released(word: *const u8) {
-    call(Op::Holding {
-        address: word.addr(),
-        held: false,
-    });
+    call(Op::Holding { address: word.addr(), held: false });
 }

@@ -91,10 +91,7 @@ impl Options {
     /// default is as many as make 16,384 threads, up to 256.
     #[must_use]
     pub fn resident_blocks(self, blocks: u32) -> Options {
-        Options {
-            resident_blocks: Some(blocks),
-            ..self
-        }
+        Options { resident_blocks: Some(blocks), ..self }
     }
 
     /// How many steps in a row may pass without any thread finishing. The default is 100 million.
@@ -112,10 +109,7 @@ impl Options {
     /// What to do when threads exit before a block barrier that the rest of their block reaches.
     #[must_use]
     pub fn exit_before_barrier(self, policy: Policy) -> Options {
-        Options {
-            exit_before_barrier: policy,
-            ..self
-        }
+        Options { exit_before_barrier: policy, ..self }
     }
 
     /// How many blocks of this size can be resident at once, which is the most that a cooperative
@@ -123,9 +117,6 @@ impl Options {
     pub fn resident_capacity(&self, threads_per_block: u32) -> u32 {
         let threads = threads_per_block.max(1);
         let default = (DEFAULT_RESIDENT_THREADS / threads).min(DEFAULT_RESIDENT_BLOCKS);
-        self.resident_blocks
-            .unwrap_or(default)
-            .min(MAX_RESIDENT_THREADS / threads)
-            .max(1)
+        self.resident_blocks.unwrap_or(default).min(MAX_RESIDENT_THREADS / threads).max(1)
     }
 }

@@ -39,9 +39,14 @@ impl Device {
     /// Lends `cust` memory to launches and operations on this device, without copying it.
     ///
     /// As in `cust`, work on other streams that uses the memory must be ordered by the caller.
-    pub fn borrow<'a, T: Plain + DeviceCopy>(&'a self, memory: &'a DeviceSlice<T>) -> Result<Slice<'a, T>> {
+    pub fn borrow<'a, T: Plain + DeviceCopy>(
+        &'a self,
+        memory: &'a DeviceSlice<T>,
+    ) -> Result<Slice<'a, T>> {
         let gpu = (&*self.backend as &dyn Any).downcast_ref::<Gpu>();
-        let gpu = gpu.ok_or(Error::WrongDevice { needed: "a GPU: the simulator cannot use `cust` memory" })?;
+        let gpu = gpu.ok_or(Error::WrongDevice {
+            needed: "a GPU: the simulator cannot use `cust` memory",
+        })?;
         if memory.is_empty() || size_of::<T>() == 0 {
             return Ok(Slice::new(self, align_of::<T>() as u64, memory.len()));
         }
@@ -50,7 +55,8 @@ impl Device {
         let mut owner: CUcontext = std::ptr::null_mut();
         let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_CONTEXT;
         // SAFETY: this attribute is a context handle, which `owner` has room for.
-        let status = unsafe { sys::cuPointerGetAttribute((&raw mut owner).cast(), attribute, address) };
+        let status =
+            unsafe { sys::cuPointerGetAttribute((&raw mut owner).cast(), attribute, address) };
         gpu.session.check("identify the borrowed memory", status)?;
         // Memory from a stream-ordered pool belongs to no context.
         if !owner.is_null() && owner != gpu.session.context {

@@ -51,16 +51,22 @@ impl Kernels {
         let mut parameters = plan.parameters(grid_barrier);
         // A parameter of no size is not in the PTX.
         let present = parameters.iter_mut().filter(|bytes| !bytes.is_empty());
-        let mut pointers: Vec<*mut c_void> = present.map(|bytes| bytes.as_mut_ptr().cast()).collect();
+        let mut pointers: Vec<*mut c_void> =
+            present.map(|bytes| bytes.as_mut_ptr().cast()).collect();
         let ([gx, gy, gz], [bx, by, bz]) = (plan.grid, plan.block);
-        let (shared, stream, pointers) = (plan.dynamic_shared as u32, self.session.stream, pointers.as_mut_ptr());
+        let (shared, stream, pointers) =
+            (plan.dynamic_shared as u32, self.session.stream, pointers.as_mut_ptr());
         // SAFETY: the caller vouches for the kernel, whose own signature shaped the parameters.
         let status = unsafe {
             if plan.cooperative {
-                sys::cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, pointers)
+                sys::cuLaunchCooperativeKernel(
+                    function, gx, gy, gz, bx, by, bz, shared, stream, pointers,
+                )
             } else {
                 let extra = std::ptr::null_mut();
-                sys::cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, pointers, extra)
+                sys::cuLaunchKernel(
+                    function, gx, gy, gz, bx, by, bz, shared, stream, pointers, extra,
+                )
             }
         };
         self.session.check("launch the kernel", status)
@@ -70,7 +76,12 @@ impl Kernels {
         let (mut blocks, threads) = (0, plan.threads_per_block() as i32);
         // SAFETY: the function is loaded, and the pointer is to a local.
         let status = unsafe {
-            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, function, threads, plan.dynamic_shared)
+            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                &mut blocks,
+                function,
+                threads,
+                plan.dynamic_shared,
+            )
         };
         self.session.check("count the resident blocks", status)?;
         Ok(blocks as u32 * self.multiprocessors)
@@ -81,7 +92,9 @@ impl Kernels {
         let module = match code {
             Code::Module(module) => self.connect(module).map(|()| module)?,
             Code::Ptx(ptx) => {
-                let text = ptx.text(self.capability).ok_or(Error::NoPtx { capability: self.capability })?;
+                let text = ptx
+                    .text(self.capability)
+                    .ok_or(Error::NoPtx { capability: self.capability })?;
                 match modules.entry(text) {
                     Entry::Occupied(loaded) => loaded.into_mut(),
                     Entry::Vacant(place) => place.insert(self.load(text)?),
@@ -97,15 +110,19 @@ impl Kernels {
             // A block gets more than 48 KiB only if it asks.
             let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the function is loaded.
-            let status = unsafe { sys::cuFuncSetAttribute(function.to_raw(), attribute, plan.dynamic_shared as i32) };
+            let status = unsafe {
+                sys::cuFuncSetAttribute(function.to_raw(), attribute, plan.dynamic_shared as i32)
+            };
             self.session.check("reserve shared memory", status)?;
         }
         Ok(function.to_raw())
     }
 
     fn load(&self, text: &str) -> Result<Module> {
-        let text = std::ffi::CString::new(text).map_err(|_| failed("load the PTX")(CudaError::InvalidPtx))?;
-        let module = Module::from_ptx_cstr(&text, &[]).map_err(|error| self.explain("load the PTX", error))?;
+        let text = std::ffi::CString::new(text)
+            .map_err(|_| failed("load the PTX")(CudaError::InvalidPtx))?;
+        let module = Module::from_ptx_cstr(&text, &[])
+            .map_err(|error| self.explain("load the PTX", error))?;
         self.connect(&module)?;
         Ok(module)
     }

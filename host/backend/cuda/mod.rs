@@ -23,8 +23,12 @@ use crate::{Device, DeviceInfo, Error, Result};
 pub(crate) fn count_gpus() -> Result<u32> {
     let no_gpu = |error: CudaError| {
         let reason = match error {
-            CudaError::NoDevice => "the driver sees none (is CUDA_VISIBLE_DEVICES hiding it?)".into(),
-            other => format!("the NVIDIA driver did not start ({other:?}); is it installed and loaded?"),
+            CudaError::NoDevice => {
+                "the driver sees none (is CUDA_VISIBLE_DEVICES hiding it?)".into()
+            }
+            other => {
+                format!("the NVIDIA driver did not start ({other:?}); is it installed and loaded?")
+            }
         };
         Error::NoGpu { reason }
     };
@@ -40,7 +44,9 @@ pub(crate) fn count_gpus() -> Result<u32> {
 pub(crate) fn open_gpu(ordinal: u32) -> Result<Device> {
     let count = count_gpus()?;
     if ordinal >= count {
-        return Err(Error::NoGpu { reason: format!("GPU {ordinal} was asked for, but there are {count}") });
+        return Err(Error::NoGpu {
+            reason: format!("GPU {ordinal} was asked for, but there are {count}"),
+        });
     }
     let card = cust::device::Device::get_device(ordinal).map_err(failed("find the GPU"))?;
     let info = describe(card)?;
@@ -48,7 +54,10 @@ pub(crate) fn open_gpu(ordinal: u32) -> Result<Device> {
     let _restore = session::Current::save();
     let context = Context::new(card).map_err(failed("open the GPU"))?;
     let stream = Stream::new(StreamFlags::NON_BLOCKING, None).map_err(failed("make a stream"))?;
-    Gpu::device(info, Session::new(card, context.as_raw(), stream.as_inner(), Box::new((stream, context)))?)
+    Gpu::device(
+        info,
+        Session::new(card, context.as_raw(), stream.as_inner(), Box::new((stream, context)))?,
+    )
 }
 
 fn describe(card: cust::device::Device) -> Result<DeviceInfo> {
@@ -84,7 +93,12 @@ impl Gpu {
     fn device(info: DeviceInfo, session: Session) -> Result<Device> {
         let session = Rc::new(session);
         let grid_barrier = Memory::new(&session, 4, true)?;
-        Ok(Device::new(Self { kernels: Kernels::new(&session, &info), info, grid_barrier, session }))
+        Ok(Device::new(Self {
+            kernels: Kernels::new(&session, &info),
+            info,
+            grid_barrier,
+            session,
+        }))
     }
 }
 
@@ -144,14 +158,18 @@ impl Backend for Gpu {
 
     unsafe fn upload(&self, from: *const u8, to: Span) -> Result<()> {
         // SAFETY: the caller vouches for `from`, which outlives the copy because this waits for it.
-        let copy = |stream| unsafe { sys::cuMemcpyHtoDAsync_v2(to.address, from.cast(), size_of_span(to), stream) };
+        let copy = |stream| unsafe {
+            sys::cuMemcpyHtoDAsync_v2(to.address, from.cast(), size_of_span(to), stream)
+        };
         self.session.submit("copy to the GPU", copy)?;
         self.synchronize()
     }
 
     unsafe fn download(&self, from: Span, to: *mut u8) -> Result<()> {
         // SAFETY: the caller vouches for `to`, which outlives the copy because this waits for it.
-        let copy = |stream| unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), from.address, size_of_span(from), stream) };
+        let copy = |stream| unsafe {
+            sys::cuMemcpyDtoHAsync_v2(to.cast(), from.address, size_of_span(from), stream)
+        };
         self.session.submit("copy from the GPU", copy)?;
         self.synchronize()
     }

@@ -43,7 +43,12 @@ pub(super) fn failed(action: &'static str) -> impl Fn(CudaError) -> Error {
 }
 
 impl Session {
-    pub fn new(card: cust::device::Device, context: CUcontext, stream: CUstream, owner: Box<dyn Any>) -> Result<Self> {
+    pub fn new(
+        card: cust::device::Device,
+        context: CUcontext,
+        stream: CUstream,
+        owner: Box<dyn Any>,
+    ) -> Result<Self> {
         let session = Self { card, context, stream, _owner: owner };
         session.enter()?;
         Ok(session)
@@ -63,11 +68,19 @@ impl Session {
             return Ok(());
         }
         let cause = format!("{status:?}");
-        Err(if fault::is_fatal(status) { fault::lose(self.card, cause) } else { Error::Driver { action, cause } })
+        Err(if fault::is_fatal(status) {
+            fault::lose(self.card, cause)
+        } else {
+            Error::Driver { action, cause }
+        })
     }
 
     /// Makes a driver call that takes the stream.
-    pub fn submit(&self, action: &'static str, call: impl FnOnce(CUstream) -> CUresult) -> Result<()> {
+    pub fn submit(
+        &self,
+        action: &'static str,
+        call: impl FnOnce(CUstream) -> CUresult,
+    ) -> Result<()> {
         let _current = self.enter()?;
         self.check(action, call(self.stream))
     }
@@ -79,7 +92,9 @@ impl Session {
 
     pub fn clear(&self, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: callers pass memory of this device's, which is not freed before the stream drains.
-        self.submit("zero memory", |stream| unsafe { sys::cuMemsetD8Async(address, 0, bytes, stream) })
+        self.submit("zero memory", |stream| unsafe {
+            sys::cuMemsetD8Async(address, 0, bytes, stream)
+        })
     }
 
     /// The address at which this GPU's kernels report a fault.

@@ -92,7 +92,9 @@ impl<T: Atom, S: Scope> Atomic<T, S> {
     pub fn store<O: StoreOrdering>(&self, value: T, _order: O) {
         let order = Self::begin::<O>(Order::Release);
         // SAFETY: `self` is a valid, aligned word.
-        unsafe { arch::store(self.as_ptr().cast(), size_of::<T>(), value.to_word(), order, S::LEVEL) }
+        unsafe {
+            arch::store(self.as_ptr().cast(), size_of::<T>(), value.to_word(), order, S::LEVEL)
+        }
     }
 
     /// Stores `new` if the bits equal `expected`. Either way the result holds the old value.

@@ -25,13 +25,17 @@ impl Cohort {
     /// Runs `f` in each lane in turn, passing the leader's `value` along in registers.
     /// Returns the last value, and the caller's own result.
     #[inline(always)]
-    pub(super) fn take_turns<T: Plain, R>(self, mut value: T, f: impl FnOnce(&mut T) -> R) -> (T, R) {
+    pub(super) fn take_turns<T: Plain, R>(
+        self,
+        mut value: T,
+        f: impl FnOnce(&mut T) -> R,
+    ) -> (T, R) {
         let (mut f, mut result) = (Some(f), None);
         let mut waiting = self.lanes;
         while waiting != 0 {
             let lane = waiting.trailing_zeros();
             if lane == arch::lane() {
-                result = f.take().map(|f| arch::callback(|| f(&mut value)));
+                result = f.take().map(|f| f(&mut value));
             }
             arch::warp_barrier(self.lanes);
             value = lanes::shuffle(self.lanes, value, Source::Lane(lane)).get();

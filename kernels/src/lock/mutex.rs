@@ -134,15 +134,18 @@ impl<T: Plain, S: Scope> Mutex<T, S> {
             let mut guard = cohort.leads().then(|| self.lock());
             if size_of::<T>() <= CARRIED_BYTES {
                 let value = guard.as_deref().copied().unwrap_or(T::zeroed());
-                let (value, result) = cohort.take_turns(value, f);
+                let (value, result) = cohort.take_turns(value, |value| arch::callback(|| f(value)));
                 if let Some(guard) = &mut guard {
                     **guard = value;
                 }
                 return result;
             }
             let turn = |_: &mut ()| {
+                arch::note_write(self.value.get());
                 // SAFETY: the leader holds the lock without using its guard, and one lane has the turn.
-                f(unsafe { &mut *self.value.get() })
+                let result = arch::callback(|| f(unsafe { &mut *self.value.get() }));
+                arch::note_write(self.value.get());
+                result
             };
             cohort.take_turns((), turn).1
         })

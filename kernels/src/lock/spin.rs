@@ -139,7 +139,7 @@ impl<S: Scope> SpinLock<S> {
         arch::library(|| {
             let cohort = Cohort::wanting(self);
             let _guard = cohort.leads().then(|| self.guard());
-            cohort.take_turns((), |_| f()).1
+            cohort.take_turns((), |_| arch::callback(f)).1
         })
     }
 }

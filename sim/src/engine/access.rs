@@ -10,23 +10,14 @@ impl Engine<'_> {
     pub(super) fn carry_out(&mut self, slot: Slot) -> Option<u64> {
         let request = *self.request(slot);
         match request.op {
-            Op::Plain {
-                address,
-                bytes,
-                write,
-            } => {
+            Op::Plain { address, bytes, write } => {
                 if write {
                     self.space.mark_written(address, bytes);
                     self.watch.memory_changed(self.steps);
                 }
                 Some(0)
             }
-            Op::Atomic {
-                word,
-                order,
-                scope,
-                action,
-            } => {
+            Op::Atomic { word, order, scope, action } => {
                 let _ = (order, scope);
                 let woken = self.threads[slot as usize].state == State::Parked;
                 let old = word.get();
@@ -35,9 +26,7 @@ impl Engine<'_> {
                 if changed {
                     self.watch.memory_changed(self.steps);
                 }
-                self.threads[slot as usize]
-                    .poll
-                    .note(word, old, changed, request.site);
+                self.threads[slot as usize].poll.note(word, old, changed, request.site);
                 if changed || woken {
                     self.wake_one(word.address());
                 }
@@ -86,12 +75,7 @@ impl Engine<'_> {
         if held {
             holders.push((who, site));
         } else if holders.len() > 1 {
-            holders.swap_remove(
-                holders
-                    .iter()
-                    .position(|holder| holder.0 == who)
-                    .unwrap_or(0),
-            );
+            holders.swap_remove(holders.iter().position(|holder| holder.0 == who).unwrap_or(0));
         } else {
             self.holders.remove(&address);
         }

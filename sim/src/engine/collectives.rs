@@ -29,10 +29,7 @@ pub struct Warp {
 impl Warp {
     /// The lanes for which this lane's collective still waits.
     pub fn awaited_by(&self, lane: u32) -> u32 {
-        let meeting = self
-            .meetings
-            .iter()
-            .find(|meeting| meeting.arrived >> lane & 1 == 1);
+        let meeting = self.meetings.iter().find(|meeting| meeting.arrived >> lane & 1 == 1);
         meeting.map_or(0, |meeting| meeting.mask & self.live & !meeting.arrived)
     }
 }
@@ -66,10 +63,7 @@ impl Engine<'_> {
             .filter(|&s| self.threads[s as usize].state == State::Meeting)
             .collect();
         let first = self.request(present[0]);
-        if !present
-            .iter()
-            .all(|&slot| self.request(slot).same_call(first))
-        {
+        if !present.iter().all(|&slot| self.request(slot).same_call(first)) {
             return Err(self.divergent_barrier(seat, &present));
         }
         if arrived < self.block_threads {
@@ -85,18 +79,10 @@ impl Engine<'_> {
         let mut groups: Vec<(Slot, Arrivals)> = Vec::new();
         for &slot in present {
             let (request, index) = (self.request(slot), slot % self.padded);
-            match groups
-                .iter_mut()
-                .find(|(first, _)| self.request(*first).same_call(request))
-            {
+            match groups.iter_mut().find(|(first, _)| self.request(*first).same_call(request)) {
                 Some((_, group)) => group.threads.push(index),
-                None => groups.push((
-                    slot,
-                    Arrivals {
-                        source: request.site.into(),
-                        threads: vec![index],
-                    },
-                )),
+                None => groups
+                    .push((slot, Arrivals { source: request.site.into(), threads: vec![index] })),
             }
         }
         let block = self.block_of(self.seats[seat].ordinal);
@@ -109,9 +95,8 @@ impl Engine<'_> {
         if policy == Policy::Allow || !self.findings.first_exit_before(site) {
             return;
         }
-        let absent = self
-            .slots_of(seat)
-            .filter(|&s| self.threads[s as usize].state == State::Absent);
+        let absent =
+            self.slots_of(seat).filter(|&s| self.threads[s as usize].state == State::Absent);
         let fault = Fault::ExitedBeforeBarrier {
             block: self.block_of(self.seats[seat].ordinal),
             source: site.into(),
@@ -141,16 +126,9 @@ impl Engine<'_> {
         }
         self.threads[slot as usize].state = State::Meeting;
         let meetings = &mut self.warps[slot as usize / 32].meetings;
-        match meetings
-            .iter_mut()
-            .find(|m| m.mask == mask && m.collective.same_kind(collective))
-        {
+        match meetings.iter_mut().find(|m| m.mask == mask && m.collective.same_kind(collective)) {
             Some(meeting) => meeting.arrived |= 1 << lane,
-            None => meetings.push(Meeting {
-                collective,
-                mask,
-                arrived: 1 << lane,
-            }),
+            None => meetings.push(Meeting { collective, mask, arrived: 1 << lane }),
         }
         self.close_full_meetings(slot / 32);
         Ok(())
@@ -173,15 +151,7 @@ impl Engine<'_> {
         }
     }
 
-    fn close(
-        &mut self,
-        first: Slot,
-        Meeting {
-            collective,
-            arrived,
-            ..
-        }: Meeting,
-    ) {
+    fn close(&mut self, first: Slot, Meeting { collective, arrived, .. }: Meeting) {
         let (mut given, mut sources) = ([0u64; 32], [0u32; 32]);
         for lane in lanes(arrived) {
             let Op::Warp { collective, .. } = self.request(first + lane).op else {
@@ -196,10 +166,7 @@ impl Engine<'_> {
             };
         }
         let giving = |value: u64| -> u64 {
-            lanes(arrived)
-                .filter(|&lane| given[lane as usize] == value)
-                .map(|lane| 1 << lane)
-                .sum()
+            lanes(arrived).filter(|&lane| given[lane as usize] == value).map(|lane| 1 << lane).sum()
         };
         let common = match collective {
             Collective::Ballot(_) => giving(1),

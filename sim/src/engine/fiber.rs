@@ -148,11 +148,7 @@ impl Fiber {
         };
         // SAFETY: the caller keeps alive all that `start` borrows.
         let coroutine = unsafe { Coroutine::with_stack_unchecked(stack, start) };
-        Fiber {
-            coroutine,
-            base,
-            limit,
-        }
+        Fiber { coroutine, base, limit }
     }
 
     #[inline]

@@ -130,11 +130,7 @@ impl Engine<'_> {
     fn start_block(&mut self, seat: usize) {
         let ordinal = self.started;
         self.started += 1;
-        self.seats[seat] = Seat {
-            ordinal,
-            live: self.block_threads,
-            barrier: Barrier::default(),
-        };
+        self.seats[seat] = Seat { ordinal, live: self.block_threads, barrier: Barrier::default() };
         self.space.reset_shared(seat);
         let block = coordinates(self.order.block(ordinal), self.launch.grid);
         let first = seat as u32 * self.padded;
@@ -184,17 +180,11 @@ impl Engine<'_> {
                 }
                 Op::AbsentLane { source } => {
                     let by = self.thread_at(self.who(slot), request.site);
-                    return Err(Box::new(Fault::AbsentLane {
-                        by,
-                        source_lane: source,
-                    }));
+                    return Err(Box::new(Fault::AbsentLane { by, source_lane: source }));
                 }
                 Op::OutOfBounds { view, index, len } => {
-                    let ThreadAt {
-                        block,
-                        thread,
-                        source,
-                    } = self.thread_at(self.who(slot), request.site);
+                    let ThreadAt { block, thread, source } =
+                        self.thread_at(self.who(slot), request.site);
                     let buffer = self.space.view_name(view, len);
                     let (index, len, file, line) =
                         (index as u64, len as u64, source.file, source.line);
@@ -233,13 +223,7 @@ impl Engine<'_> {
                 let site = context.common.panic_site.take();
                 let (file, line) = site.unwrap_or_else(|| ("<unknown>".to_owned(), 0));
                 let (block, thread) = (context.block.get(), context.thread);
-                Err(Box::new(Fault::Panic {
-                    message,
-                    file,
-                    line,
-                    block,
-                    thread,
-                }))
+                Err(Box::new(Fault::Panic { message, file, line, block, thread }))
             }
         }
     }
@@ -264,8 +248,7 @@ impl Engine<'_> {
 
     fn end_fiber(&mut self, slot: Slot) {
         if let Some(fiber) = self.threads[slot as usize].fiber.take() {
-            self.stacks
-                .give_back(fiber.finish(&self.contexts[slot as usize]));
+            self.stacks.give_back(fiber.finish(&self.contexts[slot as usize]));
         }
     }
 
@@ -276,10 +259,7 @@ impl Engine<'_> {
     }
 
     fn request(&self, slot: Slot) -> &Request {
-        self.threads[slot as usize]
-            .request
-            .as_ref()
-            .expect("the thread has made a request")
+        self.threads[slot as usize].request.as_ref().expect("the thread has made a request")
     }
 
     fn seat_of(&self, slot: Slot) -> usize {
@@ -292,10 +272,7 @@ impl Engine<'_> {
     }
 
     fn who(&self, slot: Slot) -> Who {
-        Who {
-            ordinal: self.seats[self.seat_of(slot)].ordinal,
-            index: slot % self.padded,
-        }
+        Who { ordinal: self.seats[self.seat_of(slot)].ordinal, index: slot % self.padded }
     }
 
     fn block_of(&self, ordinal: u64) -> [u32; 3] {
@@ -304,11 +281,7 @@ impl Engine<'_> {
 
     fn thread_at(&self, who: Who, site: Site) -> ThreadAt {
         let thread = coordinates(who.index.into(), self.launch.block);
-        ThreadAt {
-            block: self.block_of(who.ordinal),
-            thread,
-            source: site.into(),
-        }
+        ThreadAt { block: self.block_of(who.ordinal), thread, source: site.into() }
     }
 
     /// The source of a thread's free choices in its current step. It does not depend on what other

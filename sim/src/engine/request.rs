@@ -25,42 +25,16 @@ impl Request {
 
 #[derive(Clone, Copy)]
 pub enum Op {
-    Plain {
-        address: usize,
-        bytes: usize,
-        write: bool,
-    },
-    Atomic {
-        word: Word,
-        order: Order,
-        scope: Scope,
-        action: Atomic,
-    },
-    Fence {
-        order: Order,
-        scope: Scope,
-    },
+    Plain { address: usize, bytes: usize, write: bool },
+    Atomic { word: Word, order: Order, scope: Scope, action: Atomic },
+    Fence { order: Order, scope: Scope },
     Sleep,
-    BlockBarrier {
-        predicate: bool,
-    },
-    Warp {
-        mask: u32,
-        collective: Collective,
-    },
+    BlockBarrier { predicate: bool },
+    Warp { mask: u32, collective: Collective },
     ActiveMask,
-    Holding {
-        address: usize,
-        held: bool,
-    },
-    AbsentLane {
-        source: u32,
-    },
-    OutOfBounds {
-        view: usize,
-        index: usize,
-        len: usize,
-    },
+    Holding { address: usize, held: bool },
+    AbsentLane { source: u32 },
+    OutOfBounds { view: usize, index: usize, len: usize },
 }
 
 #[derive(Clone, Copy)]
@@ -81,9 +55,7 @@ impl Atomic {
     pub unsafe fn update(f: &mut dyn FnMut(u64) -> Option<u64>) -> Atomic {
         type Function<'a> = *mut (dyn FnMut(u64) -> Option<u64> + 'a);
         // SAFETY: only the lifetime changes, and the caller answers for that.
-        Atomic::Update(Modify(unsafe {
-            std::mem::transmute::<Function<'_>, Function<'static>>(f)
-        }))
+        Atomic::Update(Modify(unsafe { std::mem::transmute::<Function<'_>, Function<'static>>(f) }))
     }
 }
 

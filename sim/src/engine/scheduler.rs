@@ -44,33 +44,14 @@ impl Scheduler {
             LanesApart => (Ready::Pool(Vec::new()), 8 << rng.u32(..6)),
             Priority => {
                 let (heap, priority) = (BinaryHeap::new(), vec![0; slots]);
-                (
-                    Ready::Ranked {
-                        heap,
-                        priority,
-                        lowest: 1 << 63,
-                    },
-                    4 << rng.u32(..6),
-                )
+                (Ready::Ranked { heap, priority, lowest: 1 << 63 }, 4 << rng.u32(..6))
             }
             WarpsInStep => {
                 let lanes = vec![0; slots / 32];
-                (
-                    Ready::Warps {
-                        lanes,
-                        warps: Vec::new(),
-                        warp: 0,
-                        turn: 0,
-                    },
-                    1 << rng.u32(..4),
-                )
+                (Ready::Warps { lanes, warps: Vec::new(), warp: 0, turn: 0 }, 1 << rng.u32(..4))
             }
         };
-        Scheduler {
-            ready,
-            rng,
-            stretch,
-        }
+        Scheduler { ready, rng, stretch }
     }
 
     /// Adds a thread that has not run yet.
@@ -108,11 +89,7 @@ impl Scheduler {
         match &mut self.ready {
             Ready::Pool(pool) if pool.is_empty() => None,
             Ready::Pool(pool) => Some(pool.swap_remove(self.rng.u32(..pool.len() as u32) as usize)),
-            Ready::Ranked {
-                heap,
-                priority,
-                lowest,
-            } => {
+            Ready::Ranked { heap, priority, lowest } => {
                 let (_, slot) = heap.pop()?;
                 // Threads that wake one another never count as running, and must sink too.
                 if switch && running.is_none() {
@@ -121,19 +98,10 @@ impl Scheduler {
                 }
                 Some(slot)
             }
-            Ready::Warps {
-                lanes,
-                warps,
-                warp,
-                turn,
-            } => {
+            Ready::Warps { lanes, warps, warp, turn } => {
                 if *turn == 0 {
                     let last = warps.len().checked_sub(1)?;
-                    let index = if switch {
-                        self.rng.u32(..=last as u32) as usize
-                    } else {
-                        last
-                    };
+                    let index = if switch { self.rng.u32(..=last as u32) as usize } else { last };
                     *warp = warps.swap_remove(index);
                     *turn = std::mem::take(&mut lanes[*warp as usize]);
                 }
@@ -145,13 +113,7 @@ impl Scheduler {
     }
 
     fn push_after_step(&mut self, slot: Slot, demote: bool) {
-        if let (
-            true,
-            Ready::Ranked {
-                priority, lowest, ..
-            },
-        ) = (demote, &mut self.ready)
-        {
+        if let (true, Ready::Ranked { priority, lowest, .. }) = (demote, &mut self.ready) {
             *lowest -= 1;
             priority[slot as usize] = *lowest;
         }
@@ -185,11 +147,7 @@ impl BlockOrder {
                 (a, b) = (b, a % b);
             }
             if a == 1 {
-                return BlockOrder::Strided {
-                    start: rng.u64(..blocks),
-                    stride,
-                    blocks,
-                };
+                return BlockOrder::Strided { start: rng.u64(..blocks), stride, blocks };
             }
         }
     }
@@ -198,11 +156,7 @@ impl BlockOrder {
     pub fn block(&self, ordinal: u64) -> u64 {
         match *self {
             BlockOrder::Shuffled(ref order) => order[ordinal as usize].into(),
-            BlockOrder::Strided {
-                start,
-                stride,
-                blocks,
-            } => {
+            BlockOrder::Strided { start, stride, blocks } => {
                 let place = u128::from(start) + u128::from(ordinal) * u128::from(stride);
                 (place % u128::from(blocks)) as u64
             }

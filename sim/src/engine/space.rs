@@ -26,17 +26,10 @@ impl<'a> Space<'a> {
     /// `None` when the host has too little memory.
     pub fn new(launch: &'a Launch<'a>, resident_blocks: usize) -> Option<Space<'a>> {
         let mut global: Vec<Region> = Vec::new();
-        for buffer in launch
-            .buffers
-            .iter()
-            .filter(|buffer| !buffer.range.is_empty())
-        {
+        for buffer in launch.buffers.iter().filter(|buffer| !buffer.range.is_empty()) {
             let base = buffer.memory.as_ptr().addr();
             let range = base + (buffer.range.start & !7)..base + buffer.range.end;
-            global.push(Region {
-                memory: buffer.memory,
-                range,
-            });
+            global.push(Region { memory: buffer.memory, range });
         }
         global.sort_by_key(|region| region.range.start);
         global.dedup_by(|next, kept| {
@@ -56,13 +49,7 @@ impl<'a> Space<'a> {
         }
         let stride = end.checked_next_multiple_of(align)?;
         let shared = Memory::unwritten(stride.checked_mul(resident_blocks)?, align)?;
-        Some(Space {
-            launch,
-            global,
-            shared,
-            stride,
-            arrays,
-        })
+        Some(Space { launch, global, shared, stride, arrays })
     }
 
     /// The start of the shared memory of the block in this seat.
@@ -81,10 +68,7 @@ impl<'a> Space<'a> {
     }
 
     pub fn mark_written(&self, address: usize, bytes: usize) {
-        let region = self
-            .global
-            .iter()
-            .find(|region| region.range.contains(&address));
+        let region = self.global.iter().find(|region| region.range.contains(&address));
         let memory = region.map_or(&self.shared, |region| region.memory);
         let offset = address.wrapping_sub(memory.as_ptr().addr());
         memory.mark_written(offset..offset.saturating_add(bytes));
@@ -105,17 +89,10 @@ impl<'a> Space<'a> {
             }
         }
         let offset = address.wrapping_sub(self.shared.as_ptr().addr());
-        let offset = offset
-            .checked_rem(self.stride)
-            .filter(|_| offset < self.shared.len())?;
+        let offset = offset.checked_rem(self.stride).filter(|_| offset < self.shared.len())?;
         let mut arrays = self.launch.shared.iter().zip(&self.arrays);
         let (array, range) = arrays.find(|(_, range)| range.contains(&offset))?;
-        Some(place(
-            array.name,
-            offset - range.start,
-            array.element_bytes,
-            true,
-        ))
+        Some(place(array.name, offset - range.start, array.element_bytes, true))
     }
 
     /// The name of the buffer or shared array in which a view of `len` elements starts.
@@ -124,8 +101,6 @@ impl<'a> Space<'a> {
             buffer.memory.as_ptr().addr() + buffer.range.start == start
                 && Some(buffer.range.len()) == len.checked_mul(buffer.element_bytes)
         });
-        whole
-            .map(|buffer| buffer.name.to_owned())
-            .or_else(|| Some(self.place(start)?.buffer))
+        whole.map(|buffer| buffer.name.to_owned()).or_else(|| Some(self.place(start)?.buffer))
     }
 }

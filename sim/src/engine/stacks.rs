@@ -16,10 +16,7 @@ struct Pool {
     reserved: u32,
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool {
-    free: Vec::new(),
-    reserved: 0,
-});
+static POOL: Mutex<Pool> = Mutex::new(Pool { free: Vec::new(), reserved: 0 });
 static RETURNED: Condvar = Condvar::new();
 
 fn pool() -> MutexGuard<'static, Pool> {
@@ -35,16 +32,11 @@ pub struct Stacks {
 impl Stacks {
     pub fn reserve(threads: u32) -> Stacks {
         let mut pool = RETURNED
-            .wait_while(pool(), |pool| {
-                pool.reserved + threads > MAX_RESIDENT_THREADS
-            })
+            .wait_while(pool(), |pool| pool.reserved + threads > MAX_RESIDENT_THREADS)
             .unwrap_or_else(PoisonError::into_inner);
         pool.reserved += threads;
         let keep = pool.free.len().saturating_sub(threads as usize);
-        Stacks {
-            free: pool.free.split_off(keep),
-            reserved: threads,
-        }
+        Stacks { free: pool.free.split_off(keep), reserved: threads }
     }
 
     /// The stack that was used last, and so is likeliest to be in the cache.

@@ -31,17 +31,8 @@ pub struct Poll {
 impl Poll {
     pub fn note(&mut self, word: Word, value: u64, changed: bool, site: Site) {
         let same = self.word == Some(word) && self.value == value;
-        let repeats = if same {
-            self.repeats.saturating_add(1)
-        } else {
-            0
-        };
-        *self = Poll {
-            word: (!changed).then_some(word),
-            site: Some(site),
-            value,
-            repeats,
-        };
+        let repeats = if same { self.repeats.saturating_add(1) } else { 0 };
+        *self = Poll { word: (!changed).then_some(word), site: Some(site), value, repeats };
     }
 }
 
@@ -80,23 +71,11 @@ impl Engine<'_> {
     /// another makes progress. It does so only half the time, to let bounded loops run out too.
     pub(super) fn nap_if_spinning(&mut self, slot: Slot, word: Word) -> bool {
         let thread = &mut self.threads[slot as usize];
-        let Poll {
-            word: polled,
-            value,
-            repeats,
-            ..
-        } = thread.poll;
+        let Poll { word: polled, value, repeats, .. } = thread.poll;
         let nap = polled == Some(word) && repeats > 0 && word.get() == value && self.rng.bool();
         if nap {
             thread.state = State::Parked;
-            self.nappers.park(
-                slot,
-                word,
-                Until::Differs {
-                    mask: u64::MAX,
-                    value,
-                },
-            );
+            self.nappers.park(slot, word, Until::Differs { mask: u64::MAX, value });
         }
         nap
     }
@@ -111,11 +90,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn wake_the_overlooked_or_give_up(&mut self) -> Result<(), Fatal> {
-        if self.rouse() {
-            Ok(())
-        } else {
-            Err(self.deadlock(&FxHashMap::default()))
-        }
+        if self.rouse() { Ok(()) } else { Err(self.deadlock(&FxHashMap::default())) }
     }
 
     /// `slot` is the thread that took the last step.
@@ -139,15 +114,8 @@ impl Engine<'_> {
             if quiet >= (PROBE_STEPS.0 + 32 * resident).max(4 * watch.probed_quiet) {
                 let ends = steps + quiet.min(PROBE_STEPS.1);
                 let (seen, looping) = Default::default();
-                (watch.probe, watch.next_look) = (
-                    Some(Probe {
-                        began: steps,
-                        ends,
-                        seen,
-                        looping,
-                    }),
-                    0,
-                );
+                (watch.probe, watch.next_look) =
+                    (Some(Probe { began: steps, ends, seen, looping }), 0);
             }
             return Ok(());
         };
@@ -155,20 +123,14 @@ impl Engine<'_> {
         self.give_way = true;
         if let Some(fiber) = &self.threads[slot as usize].fiber {
             let state = fiber.fingerprint(&self.contexts[slot as usize]);
-            probe
-                .looping
-                .insert(slot, !probe.seen.insert((slot, state)));
+            probe.looping.insert(slot, !probe.seen.insert((slot, state)));
         }
         let Some(Probe { looping, .. }) = watch.probe.take_if(|probe| steps >= probe.ends) else {
             return Ok(());
         };
         watch.probed_quiet = quiet;
-        let hopeless = |slot: Slot| {
-            looping
-                .get(&slot)
-                .copied()
-                .unwrap_or_else(|| self.blocked(slot))
-        };
+        let hopeless =
+            |slot: Slot| looping.get(&slot).copied().unwrap_or_else(|| self.blocked(slot));
         if (0..self.threads.len() as Slot).all(hopeless) {
             return Err(self.deadlock(&looping));
         }
@@ -191,10 +153,8 @@ impl Engine<'_> {
         if let Some(mismatch) = self.mask_mismatch().filter(|_| looping.is_empty()) {
             return mismatch;
         }
-        let mut unstarted: Vec<u64> = (self.started..self.blocks)
-            .take(LISTED_BLOCKS)
-            .map(|n| self.order.block(n))
-            .collect();
+        let mut unstarted: Vec<u64> =
+            (self.started..self.blocks).take(LISTED_BLOCKS).map(|n| self.order.block(n)).collect();
         unstarted.sort_unstable();
         Box::new(Fault::Deadlock {
             stuck: self.stuck(|slot| looping.contains_key(&slot)),
@@ -238,38 +198,21 @@ impl Engine<'_> {
                     continue;
                 };
                 // What tells this wait from others at the same line: an address or a warp.
-                let polled = thread
-                    .poll
-                    .word
-                    .filter(|_| ran(slot) && thread.poll.repeats > 0);
+                let polled = thread.poll.word.filter(|_| ran(slot) && thread.poll.repeats > 0);
                 let (site, word, warp) = match (request.op, polled) {
-                    (
-                        Op::Atomic {
-                            word,
-                            action: Atomic::Wait(_),
-                            ..
-                        },
-                        _,
-                    ) => (request.site, Some(word.address()), 0),
-                    (_, Some(word)) => (
-                        thread.poll.site.unwrap_or(request.site),
-                        Some(word.address()),
-                        0,
-                    ),
+                    (Op::Atomic { word, action: Atomic::Wait(_), .. }, _) => {
+                        (request.site, Some(word.address()), 0)
+                    }
+                    (_, Some(word)) => {
+                        (thread.poll.site.unwrap_or(request.site), Some(word.address()), 0)
+                    }
                     (Op::Atomic { word, .. }, _) => (request.site, Some(word.address()), 0),
-                    (
-                        Op::Plain {
-                            address,
-                            write: false,
-                            ..
-                        },
-                        _,
-                    ) => (request.site, Some(address), 0),
-                    (Op::Warp { mask, .. }, _) => (
-                        request.site,
-                        None,
-                        u64::from(slot / 32) << 32 | u64::from(mask),
-                    ),
+                    (Op::Plain { address, write: false, .. }, _) => {
+                        (request.site, Some(address), 0)
+                    }
+                    (Op::Warp { mask, .. }, _) => {
+                        (request.site, None, u64::from(slot / 32) << 32 | u64::from(mask))
+                    }
                     _ => (request.site, None, 0),
                 };
                 let group = *groups.entry((site, word, warp)).or_insert_with(|| {
@@ -277,12 +220,7 @@ impl Engine<'_> {
                         || self.awaited_threads(slot),
                         |at| self.awaited_word(slot, at),
                     );
-                    all.push(Stuck {
-                        block,
-                        threads: Vec::new(),
-                        source: site.into(),
-                        awaited,
-                    });
+                    all.push(Stuck { block, threads: Vec::new(), source: site.into(), awaited });
                     all.len() - 1
                 });
                 all[group].threads.push(slot % self.padded);
@@ -303,9 +241,7 @@ impl Engine<'_> {
         Awaited::Word {
             place: self.space.place(address),
             spinning: !self.blocked(slot) || self.threads[slot as usize].state == State::Meeting,
-            holders: holders
-                .map(|&(who, site)| self.thread_at(who, site))
-                .collect(),
+            holders: holders.map(|&(who, site)| self.thread_at(who, site)).collect(),
             last_writer: None,
         }
     }
@@ -326,9 +262,7 @@ impl Engine<'_> {
                 let live = |&slot: &Slot| self.threads[slot as usize].state != State::Absent;
                 let others = self.slots_of(self.seat_of(slot)).filter(live);
                 let missing = others.filter(|&slot| !at_barrier(slot));
-                Awaited::Barrier {
-                    threads: missing.map(|slot| slot % self.padded).collect(),
-                }
+                Awaited::Barrier { threads: missing.map(|slot| slot % self.padded).collect() }
             }
         }
     }

@@ -31,10 +31,7 @@ pub fn run(
         (findings, 0)
     });
     if findings.faults.is_empty() {
-        Ok(Outcome {
-            warnings: findings.warnings,
-            steps,
-        })
+        Ok(Outcome { warnings: findings.warnings, steps })
     } else {
         Err(Box::new(Report::new(launch, options, findings)))
     }
@@ -54,24 +51,15 @@ fn vet(launch: &Launch, options: &Options) -> Result<u32, Fatal> {
         return Err(refuse("the grid has no blocks".to_owned()));
     }
     if !(1..=1024).contains(&threads) {
-        return Err(refuse(format!(
-            "a block has 1 to 1024 threads, not {threads}"
-        )));
+        return Err(refuse(format!("a block has 1 to 1024 threads, not {threads}")));
     }
     if let Some(buffer) = launch.buffers.iter().find(|b| b.range.end > b.memory.len()) {
-        return Err(refuse(format!(
-            "buffer `{}` reaches past its memory",
-            buffer.name
-        )));
+        return Err(refuse(format!("buffer `{}` reaches past its memory", buffer.name)));
     }
     let all_threads = blocks.saturating_mul(threads.next_multiple_of(32));
     if options.checked && all_threads > MAX_CHECKED_THREADS {
         let (what, limit) = ("threads, counted in whole warps", MAX_CHECKED_THREADS);
-        return Err(Box::new(Fault::TooLarge {
-            what,
-            size: all_threads,
-            limit,
-        }));
+        return Err(Box::new(Fault::TooLarge { what, size: all_threads, limit }));
     }
     let capacity = options.resident_capacity(threads as u32);
     if launch.cooperative && blocks > capacity.into() {

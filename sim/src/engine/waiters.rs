@@ -31,18 +31,9 @@ impl Family {
             Until::Reaches { shift, .. } => {
                 // The nearest target behind the counter, going round if none is below it.
                 let counter = u64::from((word >> shift) as u32);
-                let below = self
-                    .by_value
-                    .range(..=counter)
-                    .next_back()
-                    .map(|(&value, _)| value);
+                let below = self.by_value.range(..=counter).next_back().map(|(&value, _)| value);
                 let nearest = below.or_else(|| values.next_back())?;
-                Until::Reaches {
-                    shift,
-                    value: nearest as u32,
-                }
-                .holds(word)
-                .then_some(nearest)
+                Until::Reaches { shift, value: nearest as u32 }.holds(word).then_some(nearest)
             }
         }
     }
@@ -67,22 +58,12 @@ impl Waiters {
             Until::Reaches { shift, value } => (Until::Reaches { shift, value: 0 }, value.into()),
         };
         let families = self.families.entry(word.address() / 8).or_default();
-        let found = families
-            .iter()
-            .position(|f| f.word == word && f.shape == shape);
+        let found = families.iter().position(|f| f.word == word && f.shape == shape);
         let index = found.unwrap_or_else(|| {
-            families.push(Family {
-                word,
-                shape,
-                by_value: BTreeMap::new(),
-            });
+            families.push(Family { word, shape, by_value: BTreeMap::new() });
             families.len() - 1
         });
-        families[index]
-            .by_value
-            .entry(value)
-            .or_default()
-            .push(slot);
+        families[index].by_value.entry(value).or_default().push(slot);
         self.len += 1;
     }
 
@@ -92,10 +73,8 @@ impl Waiters {
             return None;
         }
         let families = self.families.get_mut(&(address / 8))?;
-        let (index, value) = families
-            .iter()
-            .enumerate()
-            .find_map(|(i, family)| Some((i, family.satisfied()?)))?;
+        let (index, value) =
+            families.iter().enumerate().find_map(|(i, family)| Some((i, family.satisfied()?)))?;
         let by_value = &mut families[index].by_value;
         let slots = by_value.get_mut(&value)?;
         let slot = slots.swap_remove(rng.u32(..slots.len() as u32) as usize);
@@ -125,9 +104,8 @@ impl Waiters {
     /// Removes every waiter.
     pub fn drain(&mut self) -> Vec<Slot> {
         let families = self.families.drain().flat_map(|(_, families)| families);
-        let mut slots: Vec<Slot> = families
-            .flat_map(|f| f.by_value.into_values().flatten())
-            .collect();
+        let mut slots: Vec<Slot> =
+            families.flat_map(|f| f.by_value.into_values().flatten()).collect();
         slots.sort_unstable();
         self.len = 0;
         slots

@@ -66,11 +66,7 @@ fn access(access: &Access) -> String {
 }
 
 fn repeats(diagnostic: Diagnostic, count: u64) -> Diagnostic {
-    if count > 1 {
-        diagnostic.note(format!("this happened {count} times"))
-    } else {
-        diagnostic
-    }
+    if count > 1 { diagnostic.note(format!("this happened {count} times")) } else { diagnostic }
 }
 
 fn race(place: &Place, sides: [&Access; 2], cause: Cause, repairs: &[Repair]) -> Diagnostic {
@@ -79,22 +75,19 @@ fn race(place: &Place, sides: [&Access; 2], cause: Cause, repairs: &[Repair]) ->
             "no synchronization",
             "put a barrier or a lock between the two accesses, or make both atomic",
         ),
-        Cause::MissingAcquire => (
-            "missing acquire",
-            "make that read `Acquire`, or put a fence after it",
-        ),
-        Cause::MissingRelease => (
-            "missing release",
-            "make that write `Release`, or put a fence before it",
-        ),
+        Cause::MissingAcquire => {
+            ("missing acquire", "make that read `Acquire`, or put a fence after it")
+        }
+        Cause::MissingRelease => {
+            ("missing release", "make that write `Release`, or put a fence before it")
+        }
         Cause::MissingReleaseAndAcquire => (
             "missing release and missing acquire",
             "make that write `Release` and that read `Acquire`, or use a fence on each side",
         ),
-        Cause::ScopeTooNarrow => (
-            "scope too narrow",
-            "the threads are in different blocks, so device scope is needed",
-        ),
+        Cause::ScopeTooNarrow => {
+            ("scope too narrow", "the threads are in different blocks, so device scope is needed")
+        }
         Cause::MixedSizes => (
             "atomic accesses of different sizes",
             "atomics are atomic only against others of the same address and size",
@@ -126,61 +119,31 @@ fn waits(mut diagnostic: Diagnostic, stuck: &[Stuck]) -> Diagnostic {
             None => left_out += next.threads.len(),
         }
     }
-    for (
-        Stuck {
-            block,
-            threads: waiting,
-            source,
-            awaited,
-        },
-        more,
-    ) in groups
-    {
+    for (Stuck { block, threads: waiting, source, awaited }, more) in groups {
         let mut subject = format!("block {}, {}", point(*block), threads(waiting));
         if more > 0 {
             subject += &format!(", and {more} more in other blocks");
         }
         let doing = match awaited {
-            Awaited::Word {
-                place, spinning, ..
-            } => {
-                let word = place
-                    .as_ref()
-                    .map_or("a word outside every buffer".into(), Place::to_string);
-                format!(
-                    "{} {word}",
-                    if *spinning {
-                        "spinning on"
-                    } else {
-                        "waiting for"
-                    }
-                )
+            Awaited::Word { place, spinning, .. } => {
+                let word =
+                    place.as_ref().map_or("a word outside every buffer".into(), Place::to_string);
+                format!("{} {word}", if *spinning { "spinning on" } else { "waiting for" })
             }
             Awaited::Barrier { threads: missing } => {
                 format!("waiting at this barrier for {}", threads(missing))
             }
-            Awaited::Lanes {
-                operation,
-                warp,
-                lanes,
-            } => {
+            Awaited::Lanes { operation, warp, lanes } => {
                 let lanes = list("lane", (0..32u32).filter(|lane| lanes >> lane & 1 == 1));
                 format!("waiting at this {operation} for {lanes} of warp {warp}")
             }
             Awaited::Nothing => "running".to_owned(),
         };
         diagnostic = diagnostic.label(source, format!("{subject}: {doing}"));
-        if let Awaited::Word {
-            holders,
-            last_writer,
-            ..
-        } = awaited
-        {
+        if let Awaited::Word { holders, last_writer, .. } = awaited {
             for by in holders.iter().take(SHOWN) {
-                diagnostic = diagnostic.label(
-                    &by.source,
-                    format!("held by {}, which took it here", who(by)),
-                );
+                diagnostic = diagnostic
+                    .label(&by.source, format!("held by {}, which took it here", who(by)));
             }
             if let (true, Some(by)) = (holders.is_empty(), last_writer) {
                 diagnostic =
@@ -195,69 +158,36 @@ fn waits(mut diagnostic: Diagnostic, stuck: &[Stuck]) -> Diagnostic {
 }
 
 fn describe(fault: &Fault) -> Diagnostic {
-    let line_of = |file: &String, line: &u32| Source {
-        file: file.clone(),
-        line: *line,
-        column: 0,
-    };
+    let line_of = |file: &String, line: &u32| Source { file: file.clone(), line: *line, column: 0 };
     match fault {
-        Fault::Race {
-            place,
-            first,
-            second,
-            cause,
-            repairs,
-            count,
-        } => repeats(race(place, [first, second], *cause, repairs), *count),
+        Fault::Race { place, first, second, cause, repairs, count } => {
+            repeats(race(place, [first, second], *cause, repairs), *count)
+        }
         Fault::UnwrittenRead { place, by, count } => {
             let diagnostic = Diagnostic::new(format!("read of {place}, which nothing has written"));
-            repeats(
-                diagnostic.label(&by.source, format!("read by {}", who(by))),
-                *count,
-            )
+            repeats(diagnostic.label(&by.source, format!("read by {}", who(by))), *count)
         }
         Fault::DivergentBarrier { block, sites } => {
             let title = Diagnostic::new(format!("divergent barrier in block {}", point(*block)));
             let labelled = sites.iter().fold(title, |diagnostic, site| {
-                diagnostic.label(
-                    &site.source,
-                    format!("reached by {}", threads(&site.threads)),
-                )
+                diagnostic.label(&site.source, format!("reached by {}", threads(&site.threads)))
             });
             labelled.help("every thread of a block that has not exited must reach the same call")
         }
-        Fault::ExitedBeforeBarrier {
-            block,
-            source,
-            exited,
-        } => Diagnostic::new("threads exited before a block barrier")
-            .label(
-                source,
-                format!(
-                    "never reached by block {}, {}",
-                    point(*block),
-                    threads(exited)
-                ),
-            )
-            .note("the barrier neither waits for them nor orders their accesses")
-            .help("`Options::exit_before_barrier` allows or denies this"),
-        Fault::NotInMask {
-            by,
-            operation,
-            lane,
-            mask,
-        } => Diagnostic::new(format!(
+        Fault::ExitedBeforeBarrier { block, source, exited } => {
+            Diagnostic::new("threads exited before a block barrier")
+                .label(
+                    source,
+                    format!("never reached by block {}, {}", point(*block), threads(exited)),
+                )
+                .note("the barrier neither waits for them nor orders their accesses")
+                .help("`Options::exit_before_barrier` allows or denies this")
+        }
+        Fault::NotInMask { by, operation, lane, mask } => Diagnostic::new(format!(
             "the caller of a {operation} is not in its own mask"
         ))
-        .label(
-            &by.source,
-            format!("{} is lane {lane}, and gave mask {mask:#010x}", who(by)),
-        ),
-        Fault::MaskMismatch {
-            operation,
-            by,
-            masks,
-        } => {
+        .label(&by.source, format!("{} is lane {lane}, and gave mask {mask:#010x}", who(by))),
+        Fault::MaskMismatch { operation, by, masks } => {
             let title =
                 Diagnostic::new(format!("lanes meet at a {operation} with different masks"));
             let labelled = by.iter().zip(masks).fold(title, |diagnostic, (by, mask)| {
@@ -265,25 +195,19 @@ fn describe(fault: &Fault) -> Diagnostic {
             });
             labelled.help("every lane that a mask names must give that same mask")
         }
-        Fault::AbsentLane { by, source_lane } => Diagnostic::new(format!(
-            "use of a value shuffled from absent lane {source_lane}"
-        ))
-        .label(&by.source, format!("used by {}", who(by)))
-        .note("that lane has exited, is outside the mask, or is past the end of the block"),
-        Fault::Deadlock {
-            stuck,
-            unstarted_blocks,
-            unstarted,
-        } => {
+        Fault::AbsentLane { by, source_lane } => {
+            Diagnostic::new(format!("use of a value shuffled from absent lane {source_lane}"))
+                .label(&by.source, format!("used by {}", who(by)))
+                .note("that lane has exited, is outside the mask, or is past the end of the block")
+        }
+        Fault::Deadlock { stuck, unstarted_blocks, unstarted } => {
             let diagnostic = waits(Diagnostic::new("deadlock"), stuck);
             if *unstarted_blocks == 0 {
                 return diagnostic;
             }
             let blocks = list("block", unstarted.iter().copied());
             diagnostic
-                .note(format!(
-                    "{unstarted_blocks} of the blocks never started: {blocks}"
-                ))
+                .note(format!("{unstarted_blocks} of the blocks never started: {blocks}"))
                 .help("a block may wait for one that has not started only in a cooperative launch")
         }
         Fault::StepLimit { limit, running } => {
@@ -291,39 +215,15 @@ fn describe(fault: &Fault) -> Diagnostic {
             waits(Diagnostic::new(title), running)
                 .help("if the kernel is only long, raise `Options::step_limit`")
         }
-        Fault::OutOfBounds {
-            index,
-            len,
-            buffer,
-            file,
-            line,
-            block,
-            thread,
-        } => {
-            let view = buffer
-                .as_ref()
-                .map_or("a view".to_owned(), |name| format!("`{name}`"));
-            Diagnostic::new(format!(
-                "index {index} is out of bounds for {view} of length {len}"
-            ))
-            .label(
-                &line_of(file, line),
-                format!("in {}", name(*block, *thread)),
-            )
+        Fault::OutOfBounds { index, len, buffer, file, line, block, thread } => {
+            let view = buffer.as_ref().map_or("a view".to_owned(), |name| format!("`{name}`"));
+            Diagnostic::new(format!("index {index} is out of bounds for {view} of length {len}"))
+                .label(&line_of(file, line), format!("in {}", name(*block, *thread)))
         }
-        Fault::Panic {
-            message,
-            file,
-            line,
-            block,
-            thread,
-        } => {
+        Fault::Panic { message, file, line, block, thread } => {
             let mut lines = message.lines();
             let title = Diagnostic::new(format!("kernel panicked: {}", lines.next().unwrap_or("")))
-                .label(
-                    &line_of(file, line),
-                    format!("in {}", name(*block, *thread)),
-                );
+                .label(&line_of(file, line), format!("in {}", name(*block, *thread)));
             lines.fold(title, Diagnostic::note)
         }
         Fault::TooLarge { what, size, limit } => Diagnostic::new(format!(

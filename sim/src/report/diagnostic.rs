@@ -13,10 +13,7 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn new(title: impl Into<String>) -> Diagnostic {
-        Diagnostic {
-            title: title.into(),
-            ..Diagnostic::default()
-        }
+        Diagnostic { title: title.into(), ..Diagnostic::default() }
     }
 
     pub fn label(mut self, source: &Source, text: impl Into<String>) -> Diagnostic {
@@ -39,11 +36,7 @@ impl Diagnostic {
 pub fn printable(text: &str) -> String {
     let mut safe = String::new();
     for c in text.chars() {
-        if c.is_control() {
-            safe.extend(c.escape_default())
-        } else {
-            safe.push(c)
-        }
+        if c.is_control() { safe.extend(c.escape_default()) } else { safe.push(c) }
     }
     safe
 }
@@ -52,9 +45,7 @@ pub fn printable(text: &str) -> String {
 /// root, which is the working directory or above it.
 fn quote(source: &Source) -> Option<String> {
     let here = std::env::current_dir().ok()?;
-    let mut paths = here
-        .ancestors()
-        .map(|root| root.join(Path::new(&source.file)));
+    let mut paths = here.ancestors().map(|root| root.join(Path::new(&source.file)));
     let text = std::fs::read_to_string(paths.find(|path| path.is_file())?).ok()?;
     let line = text.lines().nth(source.line.checked_sub(1)? as usize)?;
     Some(printable(&line.replace('\t', " ")))
@@ -63,21 +54,11 @@ fn quote(source: &Source) -> Option<String> {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&printable(&self.title))?;
-        let width = self
-            .labels
-            .iter()
-            .map(|(at, _)| at.line.to_string().len())
-            .max()
-            .unwrap_or(1);
+        let width = self.labels.iter().map(|(at, _)| at.line.to_string().len()).max().unwrap_or(1);
         let gutter = " ".repeat(width);
         for (index, (source, text)) in self.labels.iter().enumerate() {
             let (arrow, text) = (if index == 0 { "-->" } else { ":::" }, printable(text));
-            write!(
-                f,
-                "\n{gutter}{arrow} {}:{}",
-                printable(&source.file),
-                source.line
-            )?;
+            write!(f, "\n{gutter}{arrow} {}:{}", printable(&source.file), source.line)?;
             if source.column > 0 {
                 write!(f, ":{}", source.column)?;
             }
@@ -87,10 +68,7 @@ impl fmt::Display for Diagnostic {
             };
             let indent = line.chars().take_while(|&c| c == ' ').count();
             let column = (source.column as usize).checked_sub(1).unwrap_or(indent);
-            let word = line
-                .chars()
-                .skip(column)
-                .take_while(|&c| c.is_alphanumeric() || c == '_');
+            let word = line.chars().skip(column).take_while(|&c| c.is_alphanumeric() || c == '_');
             let marks = "^".repeat(word.count().max(1));
             write!(f, "\n{gutter} |\n{:>width$} | {line}", source.line)?;
             write!(f, "\n{gutter} | {}{marks} {text}", " ".repeat(column))?;

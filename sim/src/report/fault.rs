@@ -18,11 +18,7 @@ pub struct Source {
 
 impl From<Site> for Source {
     fn from(site: Site) -> Source {
-        Source {
-            file: site.file().to_owned(),
-            line: site.line(),
-            column: site.column(),
-        }
+        Source { file: site.file().to_owned(), line: site.line(), column: site.column() }
     }
 }
 

@@ -27,15 +27,8 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn new(launch: &Launch, options: &Options, findings: Findings) -> Report {
-        let Findings {
-            faults, warnings, ..
-        } = findings;
-        Report {
-            kernel: launch.kernel.to_owned(),
-            faults,
-            warnings,
-            seed: options.seed,
-        }
+        let Findings { faults, warnings, .. } = findings;
+        Report { kernel: launch.kernel.to_owned(), faults, warnings, seed: options.seed }
     }
 }
 
@@ -51,11 +44,7 @@ impl fmt::Display for Report {
         if let [Fault::TooLarge { .. } | Fault::CannotRun { .. }] = self.faults[..] {
             return write!(f, "kernel `{kernel}` did not run");
         }
-        write!(
-            f,
-            "kernel `{kernel}` failed; replay it with {REPLAY_VARIABLE}={}",
-            self.seed
-        )
+        write!(f, "kernel `{kernel}` failed; replay it with {REPLAY_VARIABLE}={}", self.seed)
     }
 }
 

@@ -7,9 +7,7 @@ use warpsync_sim::*;
 #[test]
 fn threads_interleave_at_accesses() {
     let words = Words::zeroed(1);
-    words
-        .run([4, 32], &seed(0).checked(false), |w| w.set(0, w.get(0) + 1))
-        .unwrap();
+    words.run([4, 32], &seed(0).checked(false), |w| w.set(0, w.get(0) + 1)).unwrap();
     assert!(words.peek(0) < 128);
 }
 
@@ -35,14 +33,7 @@ fn spin_locks_hand_over_in_constant_steps() {
         let outcome = words.run([16, 256], &seed(n), |w| {
             while !w.try_lock(0, Acquire, Device) {
                 if parks {
-                    w.wait(
-                        0,
-                        Relaxed,
-                        Until::Equal {
-                            mask: u64::MAX,
-                            value: 0,
-                        },
-                    );
+                    w.wait(0, Relaxed, Until::Equal { mask: u64::MAX, value: 0 });
                 }
             }
             w.set(1, w.get(1) + 1);
@@ -70,10 +61,7 @@ fn collectives_leave_out_exited_lanes() {
     };
     for n in 0..4 {
         let outcome = Words::zeroed(1).run([2, 70], &seed(n), body).unwrap();
-        assert!(matches!(
-            outcome.warnings[..],
-            [Fault::ExitedBeforeBarrier { .. }]
-        ));
+        assert!(matches!(outcome.warnings[..], [Fault::ExitedBeforeBarrier { .. }]));
     }
     let quiet = Words::zeroed(1).run([2, 70], &seed(0).exit_before_barrier(Policy::Allow), body);
     assert!(quiet.unwrap().warnings.is_empty());
@@ -98,9 +86,7 @@ fn every_block_runs_once_in_a_seeded_order() {
     let order = |blocks, n| {
         let order = RefCell::new(Vec::new());
         let options = seed(n).resident_blocks(1);
-        Words::zeroed(1)
-            .run([blocks, 1], &options, |_| order.borrow_mut().push(block()))
-            .unwrap();
+        Words::zeroed(1).run([blocks, 1], &options, |_| order.borrow_mut().push(block())).unwrap();
         order.into_inner()
     };
     for blocks in [50, 6000] {
@@ -131,19 +117,8 @@ fn a_panic_ends_the_launch_and_unwinds_every_thread() {
         assert!(thread() != 7, "seven");
     });
     for fault in found {
-        let Fault::Panic {
-            message,
-            line,
-            thread,
-            ..
-        } = fault
-        else {
-            panic!("{fault}")
-        };
-        assert_eq!(
-            (message.as_str(), line, thread),
-            ("seven", expected, [7, 0, 0])
-        );
+        let Fault::Panic { message, line, thread, .. } = fault else { panic!("{fault}") };
+        assert_eq!((message.as_str(), line, thread), ("seven", expected, [7, 0, 0]));
     }
     assert_eq!(guards.get(), 0);
 }
@@ -153,10 +128,7 @@ fn misuse_is_named() {
     let first = |body: fn(&Words)| faults([1, 32], seed(0), body).remove(0);
     let fault = first(|w| ops::out_of_bounds(w.at(0), 70, 64));
     assert!(matches!(fault, Fault::OutOfBounds { index: 70, buffer: Some(b), .. } if b == "words"));
-    assert!(matches!(
-        first(|_| ops::warp_barrier(0xff)),
-        Fault::NotInMask { mask: 0xff, .. }
-    ));
+    assert!(matches!(first(|_| ops::warp_barrier(0xff)), Fault::NotInMask { mask: 0xff, .. }));
     assert!(matches!(
         first(|_| ops::used_absent_lane(9)),
         Fault::AbsentLane { source_lane: 9, .. }
@@ -164,10 +136,7 @@ fn misuse_is_named() {
     let fault = first(|_| ops::warp_barrier(if thread() == 0 { 3 } else { !0 }));
     assert!(matches!(fault, Fault::MaskMismatch { .. }));
     for shape in [[0, 1], [1, 0], [1, 1025]] {
-        assert!(matches!(
-            faults(shape, seed(0), |_| {})[0],
-            Fault::CannotRun { .. }
-        ));
+        assert!(matches!(faults(shape, seed(0), |_| {})[0], Fault::CannotRun { .. }));
     }
 }
 

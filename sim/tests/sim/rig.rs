@@ -12,10 +12,7 @@ pub struct Words {
 
 impl Words {
     pub fn zeroed(len: usize) -> Words {
-        Words {
-            memory: Memory::zeroed(4 * len, 8).unwrap(),
-            len,
-        }
+        Words { memory: Memory::zeroed(4 * len, 8).unwrap(), len }
     }
 
     pub fn at(&self, index: usize) -> *mut u8 {
@@ -94,13 +91,8 @@ impl Words {
             range: 0..4 * self.len,
             element_bytes: 4,
         };
-        let scratch = SharedArray {
-            name: "scratch",
-            bytes: 16,
-            align: 4,
-            element_bytes: 4,
-            zeroed: false,
-        };
+        let scratch =
+            SharedArray { name: "scratch", bytes: 16, align: 4, element_bytes: 4, zeroed: false };
         let launch = Launch {
             kernel: "test",
             grid: [blocks, 1, 1],
@@ -139,7 +131,5 @@ pub fn passes(shape: [u32; 2], body: impl Fn(&Words), then: impl Fn(&Words)) {
 #[track_caller]
 pub fn faults(shape: [u32; 2], options: Options, body: impl Fn(&Words)) -> Vec<Fault> {
     let run = |n| Words::zeroed(64).run(shape, &options.clone().seed(n), &body);
-    (0..4)
-        .map(|n| run(n).unwrap_err().faults.remove(0))
-        .collect()
+    (0..4).map(|n| run(n).unwrap_err().faults.remove(0)).collect()
 }

@@ -4,9 +4,7 @@ use crate::rig::*;
 use warpsync_sim::*;
 
 fn stuck(fault: &Fault) -> &[Stuck] {
-    let Fault::Deadlock { stuck, .. } = fault else {
-        panic!("{fault}")
-    };
+    let Fault::Deadlock { stuck, .. } = fault else { panic!("{fault}") };
     stuck
 }
 
@@ -19,13 +17,8 @@ fn a_lock_that_is_never_freed_names_its_holder() {
         ops::holding(w.at(5));
     });
     for fault in found {
-        assert_eq!(
-            stuck(&fault).iter().map(|s| s.threads.len()).sum::<usize>(),
-            7
-        );
-        let Awaited::Word { place, holders, .. } = &stuck(&fault)[0].awaited else {
-            panic!()
-        };
+        assert_eq!(stuck(&fault).iter().map(|s| s.threads.len()).sum::<usize>(), 7);
+        let Awaited::Word { place, holders, .. } = &stuck(&fault)[0].awaited else { panic!() };
         assert_eq!((place.as_ref().unwrap().index, holders.len()), (5, 1));
     }
 }
@@ -49,10 +42,7 @@ fn endless_spin_loops_are_deadlocks() {
     for body in loops {
         for fault in faults([2, 40], seed(0).step_limit(2_000_000), body) {
             assert!(
-                matches!(
-                    stuck(&fault)[0].awaited,
-                    Awaited::Word { spinning: true, .. }
-                ),
+                matches!(stuck(&fault)[0].awaited, Awaited::Word { spinning: true, .. }),
                 "{fault}"
             );
         }
@@ -100,17 +90,9 @@ fn a_grid_barrier_over_too_many_blocks_names_those_that_never_started() {
         while w.load(0, Acquire, Device) < 12 {}
     });
     for fault in found {
-        let Fault::Deadlock {
-            stuck, unstarted, ..
-        } = fault
-        else {
-            panic!("{fault}")
-        };
-        let mut blocks: Vec<u64> = stuck
-            .iter()
-            .map(|s| s.block[0].into())
-            .chain(unstarted)
-            .collect();
+        let Fault::Deadlock { stuck, unstarted, .. } = fault else { panic!("{fault}") };
+        let mut blocks: Vec<u64> =
+            stuck.iter().map(|s| s.block[0].into()).chain(unstarted).collect();
         blocks.sort_unstable();
         assert_eq!(blocks, [0, 1, 2, 3, 4, 5]);
     }

@@ -45,7 +45,12 @@ pub(crate) unsafe fn store(at: *mut u8, bytes: usize, value: u64, order: Order, 
 #[track_caller]
 pub(crate) unsafe fn load_pair(at: *mut u64, level: Level) -> [u64; 2] {
     // SAFETY: the caller promises both words.
-    unsafe { [load(at.cast(), 8, Order::Relaxed, level), load(at.add(1).cast(), 8, Order::Relaxed, level)] }
+    unsafe {
+        [
+            load(at.cast(), 8, Order::Relaxed, level),
+            load(at.add(1).cast(), 8, Order::Relaxed, level),
+        ]
+    }
 }
 
 #[track_caller]

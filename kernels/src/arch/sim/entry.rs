@@ -20,7 +20,10 @@ impl<'a> Call<'a> {
     /// # Safety
     ///
     /// The values have the types that the descriptor's entry point reads.
-    pub unsafe fn new<const N: usize>(descriptor: &'static Descriptor, values: [Value<'a>; N]) -> Self {
+    pub unsafe fn new<const N: usize>(
+        descriptor: &'static Descriptor,
+        values: [Value<'a>; N],
+    ) -> Self {
         Self { descriptor, values: values.into() }
     }
 
