@@ -29,6 +29,7 @@ mod error;
 mod launch;
 pub mod ptx;
 mod shape;
+pub mod verify;
 
 pub use buffer::{Buffer, Slice};
 #[cfg(feature = "cuda")]

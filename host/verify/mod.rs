@@ -1,0 +1,111 @@
+//! The conformance cases: kernels that use one primitive each, and host-side oracles that do not.
+//!
+//! `warpsync verify` and the project's tests both run these.
+//!
+//! ```
+//! use warpsync::Device;
+//! use warpsync::verify::{self, Settings, Status};
+//!
+//! let case = verify::case("mutex").unwrap();
+//! let verdict = case.run(&Device::simulator(), &Settings::default().grid(100))?;
+//! assert_eq!((verdict.status, verdict.observed), (Status::Passed, 100));
+//! # Ok::<(), warpsync::Error>(())
+//! ```
+
+mod driver;
+mod mutex;
+mod settings;
+mod trial;
+
+use std::fmt;
+use std::time::Duration;
+
+#[doc(hidden)]
+pub use driver::untested_gpu;
+pub use settings::Settings;
+use trial::{Shape, Step, Trial};
+
+use crate::{Device, Result};
+
+/// Each module's table of cases, in the order in which they run.
+const TABLES: &[&[Case]] = &[
+    mutex::CASES, //
+];
+
+/// Every case. Later releases may add more.
+pub fn cases() -> impl Iterator<Item = &'static Case> {
+    TABLES.iter().copied().flatten()
+}
+
+/// The case with this name.
+pub fn case(name: &str) -> Option<&'static Case> {
+    cases().find(|case| case.name == name)
+}
+
+/// One property of one primitive, with the launches that test it.
+#[derive(Debug)]
+pub struct Case {
+    name: &'static str,
+    body: fn(&mut Trial) -> Step,
+}
+
+impl Case {
+    const fn new(name: &'static str, body: fn(&mut Trial) -> Step) -> Self {
+        Self { name, body }
+    }
+
+    /// The name, such as `ballot-exit`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Runs the case's launches and checks what they wrote.
+    ///
+    /// A wrong value or a fault in a kernel gives a failed verdict, and a limit of the device a
+    /// skipped one. The error is for an invalid shape, or a driver that refuses to work.
+    pub fn run(&self, device: &Device, settings: &Settings) -> Result<Verdict> {
+        Trial::conduct(device, settings, self.body)
+    }
+}
+
+/// How a case ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// Every value was right.
+    Passed,
+    /// A value was wrong, or a kernel faulted.
+    Failed,
+    /// The device cannot run the case, so nothing is known.
+    Skipped,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+        })
+    }
+}
+
+/// What running a case showed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// How it ended.
+    pub status: Status,
+    /// For people: the launch shapes, as blocks x threads.
+    pub shape: String,
+    /// The number of blocks in its largest launch.
+    pub blocks: u64,
+    /// The count that the case must reach; if it has none, the number of values that it checks.
+    pub expected: u64,
+    /// The count that it reached, or the number of values that were right.
+    pub observed: u64,
+    /// Why it failed or was skipped.
+    pub reason: Option<String>,
+    /// The time that it took, host work included.
+    pub elapsed: Duration,
+}
