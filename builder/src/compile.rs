@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use serde_json::Value;
@@ -11,17 +12,21 @@ use crate::{Builder, Error, Image, bounds, read, write};
 
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
 
-const FLAGS: [&str; 4] = [
+const FLAGS: [&str; 7] = [
     "-Zunstable-options",
     "-Clinker-flavor=llbc",
     // Jump threading copies a barrier or ballot into both arms of a branch.
     "-Zmir-enable-passes=-JumpThreading",
     // As CUDA C++ does. A pointer that crosses a call loses its address space.
     "-Cllvm-args=-inline-threshold=100000",
+    // Unlike `PROFILE`, these also override `[profile.release.package.NAME]`.
+    "-Copt-level=3",
+    "-Cdebuginfo=0",
+    "-Ccodegen-units=1",
 ];
 
 /// Overrides the user's release profile, which is written for the host.
-const PROFILE: [(&str, &str); 7] = [
+const PROFILE: [(&str, &str); 8] = [
     ("OPT_LEVEL", "3"),
     ("LTO", "fat"),
     ("CODEGEN_UNITS", "1"),
@@ -29,6 +34,17 @@ const PROFILE: [(&str, &str); 7] = [
     ("INCREMENTAL", "false"),
     ("PANIC", "abort"),
     ("STRIP", "false"),
+    // Panic locations must not hold this machine's paths. Diagnostics keep them.
+    ("TRIM_PATHS", "object"),
+];
+
+/// What rustc prints for the usual slips in a kernel crate, and what to do about each.
+const HINTS: [(&str, &str); 2] = [
+    ("can't find crate for `std`", "a kernel crate, and all it depends on, must be `#![no_std]`"),
+    (
+        "`#[panic_handler]` function required",
+        "add `warpsync_kernels::panic_handler!();` to the kernel crate",
+    ),
 ];
 
 pub fn compile(
@@ -37,15 +53,6 @@ pub fn compile(
     target_dir: &Path,
     target: u32,
 ) -> Result<Image, Error> {
-    let isa = match target {
-        75 | 80 => 70,
-        86 | 89 | 90 => 78,
-        _ => return Err(Error::UnsupportedTarget(target)),
-    };
-    let manifest = builder.path.join("Cargo.toml");
-    if !manifest.is_file() {
-        return Err(Error::NoCrate(manifest));
-    }
     // A folder per target, since the flags differ. Two builds of one folder take turns.
     let target_dir = target_dir.join(format!("sm{target}"));
     let target_dir = std::path::absolute(&target_dir).map_err(Error::io(&target_dir))?;
@@ -53,44 +60,8 @@ pub fn compile(
     let lock = target_dir.join("warpsync.lock");
     let turn = fs::File::create(&lock).map_err(Error::io(&lock))?;
     turn.lock().map_err(Error::io(&lock))?;
-    let helper = target_dir.join("shared_pointer.ll");
-    write(&helper, include_str!("shared_pointer.ll"))?;
 
-    let mut flags: Vec<String> = FLAGS.map(String::from).into();
-    flags.push(format!("-Ctarget-cpu=sm_{target}"));
-    flags.push(format!("-Ctarget-feature=+ptx{isa}"));
-    // Panic locations must not depend on where the toolchain is installed.
-    flags.push(format!("--remap-path-prefix={}=library", toolchain.library.display()));
-
-    let mut cargo = toolchain::command(&toolchain.cargo);
-    // What the outer build set for itself, clippy's wrapper included, does not apply here.
-    for name in ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET"] {
-        cargo.env_remove(name);
-    }
-    for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| {
-            name.starts_with("CARGO_FEATURE_") || name.starts_with("CARGO_CFG_")
-        }) {
-            cargo.env_remove(name);
-        }
-    }
-    let mut link_helper = OsString::from("-Clink-arg=");
-    link_helper.push(&helper);
-    cargo
-        .envs(PROFILE.map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value)))
-        .env("RUSTC", &toolchain.rustc)
-        .env("RUSTC_BOOTSTRAP", "1")
-        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
-        .env("CARGO_BUILD_BUILD_DIR", &target_dir)
-        .args(["rustc", "--release", "--lib", "--crate-type=cdylib", "-Zbuild-std=core"])
-        .args(["--message-format=json-render-diagnostics", "--target", TRIPLE])
-        .args(["--features", &builder.features.join(",")])
-        .arg("--manifest-path")
-        .arg(&manifest)
-        .arg("--target-dir")
-        .arg(&target_dir)
-        .arg("--")
-        .arg(link_helper);
+    let mut cargo = command(builder, toolchain, &target_dir, target)?;
     let output = cargo.output().map_err(Error::io(&toolchain.cargo))?;
     let artifacts: Vec<Value> =
         serde_json::Deserializer::from_slice(&output.stdout).into_iter().flatten().collect();
@@ -101,21 +72,84 @@ pub fn compile(
         .filter_map(Value::as_str)
         .rfind(|file| file.ends_with(".ptx"));
     let Some(file) = file.map(Path::new).filter(|_| output.status.success()) else {
-        return Err(Error::Compile(String::from_utf8_lossy(&output.stderr).into()));
+        return Err(failure(&output.stderr));
     };
 
     let mut inputs = dependencies(&read(&file.with_extension("d"))?);
-    inputs.extend(
-        artifacts
-            .iter()
-            .filter_map(|artifact| artifact["manifest_path"].as_str())
-            .map(PathBuf::from),
-    );
-    inputs
-        .retain(|input| !input.starts_with(&toolchain.library) && !input.starts_with(&target_dir));
+    let manifests = artifacts.iter().filter_map(|artifact| artifact["manifest_path"].as_str());
+    inputs.extend(manifests.map(PathBuf::from));
+    // `[patch]`, the profile and the versions of dependencies are the workspace's.
+    let workspace = toolchain.workspace_of(&builder.manifest())?;
+    inputs.extend([workspace.with_file_name("Cargo.lock"), workspace]);
+    inputs.retain(|input| {
+        input.exists() && !input.starts_with(&toolchain.library) && !input.starts_with(&target_dir)
+    });
     inputs.sort();
     inputs.dedup();
     Ok(Image { target, ptx: bounds::apply(&read(file)?), inputs })
+}
+
+/// The oldest version of the PTX ISA that has everything that warpsync uses on `target`.
+pub fn isa(target: u32) -> Result<u32, Error> {
+    match target {
+        75 | 80 => Ok(70),
+        86 | 89 | 90 => Ok(78),
+        _ => Err(Error::UnsupportedTarget(target)),
+    }
+}
+
+fn command(
+    builder: &Builder,
+    toolchain: &Toolchain,
+    target_dir: &Path,
+    target: u32,
+) -> Result<Command, Error> {
+    let helper = target_dir.join("shared_pointer.ll");
+    write(&helper, include_str!("shared_pointer.ll"))?;
+    let mut link_helper = OsString::from("-Clink-arg=");
+    link_helper.push(&helper);
+
+    let mut flags: Vec<String> = FLAGS.map(String::from).into();
+    flags.push(format!("-Ctarget-cpu=sm_{target}"));
+    flags.push(format!("-Ctarget-feature=+ptx{}", isa(target)?));
+
+    let mut cargo = toolchain::command(&toolchain.cargo);
+    // What the outer build set for itself does not apply here.
+    for (name, _) in env::vars_os() {
+        let outer = ["RUSTFLAGS", "CARGO_BUILD_TARGET", "CARGO_FEATURE_", "CARGO_CFG_"];
+        if outer.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+        .envs(PROFILE.map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value)))
+        .env("RUSTC", &toolchain.rustc)
+        .env("RUSTC_BOOTSTRAP", "1")
+        // Each of these four overrides a setting that the user's `.cargo/config.toml` may have.
+        .env("RUSTC_WORKSPACE_WRAPPER", "")
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .env("CARGO_BUILD_BUILD_DIR", target_dir)
+        .env("CARGO_BUILD_DEP_INFO_BASEDIR", target_dir.join("unused"))
+        .args(["rustc", "--quiet", "--release", "--lib", "--crate-type=cdylib"])
+        .args(["-Zbuild-std=core", "-Ztrim-paths", "--target", TRIPLE])
+        .args(["--message-format=json-render-diagnostics"])
+        .args(["--features", &builder.features.join(",")])
+        .arg("--manifest-path")
+        .arg(builder.manifest())
+        .arg("--target-dir")
+        .arg(target_dir)
+        .arg("--")
+        .arg(link_helper);
+    Ok(cargo)
+}
+
+/// What cargo printed, with a hint if the cause is a known one.
+pub fn failure(stderr: &[u8]) -> Error {
+    let mut text = String::from_utf8_lossy(stderr).trim_end().to_owned();
+    if let Some((_, hint)) = HINTS.iter().find(|(symptom, _)| text.contains(symptom)) {
+        text += &format!("\nhelp: {hint}");
+    }
+    Error::Compile(text)
 }
 
 /// The prerequisites in cargo's dep-info file, where a space in a path is written `\ `.

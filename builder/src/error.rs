@@ -10,6 +10,19 @@ pub enum Error {
     /// The folder holds no crate.
     #[error("{} does not exist: `Builder::new` takes the folder of the kernel crate", .0.display())]
     NoCrate(PathBuf),
+    /// `WARPSYNC_TOOLCHAIN` names a folder that holds no toolchain.
+    #[error(
+        "WARPSYNC_TOOLCHAIN is {}, which has no bin/rustc: give the absolute path of a toolchain's root",
+        .0.display()
+    )]
+    NoToolchain(PathBuf),
+    /// The kernel crate would be compiled with other dependencies for the GPU than for the host.
+    #[error(
+        "the [patch] section of {} would not apply on the GPU, because the kernel crate is outside \
+         that workspace: add it to `members` in a [workspace] section there",
+        .0.display()
+    )]
+    OutsideWorkspace(PathBuf),
     /// The toolchain lacks components.
     #[error(
         "compiling kernels for the GPU needs {names}, which the toolchain at {sysroot} lacks. Run\n    \

@@ -10,6 +10,10 @@
 //!
 //! The toolchain is the one that runs the build, or the one whose root `WARPSYNC_TOOLCHAIN` names.
 //! It must be Rust 1.95 with the `rust-src`, `llvm-tools` and `llvm-bitcode-linker` components.
+//!
+//! The kernel crate should be a member of your workspace, so that both sides share one `Cargo.lock`
+//! and one `[patch]` section. Optimization, debug information and `rustflags` are the builder's own,
+//! whatever your profile says; `overflow-checks` and `debug-assertions` follow your release profile.
 
 mod bounds;
 mod compile;
@@ -22,6 +26,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, process};
 
 pub use error::Error;
+use toolchain::Toolchain;
 
 /// The oldest GPU generation that warpsync supports.
 const OLDEST_TARGET: u32 = 75;
@@ -33,6 +38,7 @@ pub struct Builder {
     targets: Vec<u32>,
     features: Vec<String>,
     target_dir: Option<PathBuf>,
+    enabled: bool,
 }
 
 /// The PTX of a kernel crate for one GPU generation.
@@ -55,6 +61,7 @@ impl Builder {
             targets: vec![OLDEST_TARGET],
             features: vec![],
             target_dir: None,
+            enabled: cuda_enabled(),
         }
     }
 
@@ -74,20 +81,32 @@ impl Builder {
         self
     }
 
-    /// Where to keep intermediate files. The default is a folder in `OUT_DIR`.
+    /// Where to keep intermediate files. The default is `nvptx` in cargo's target folder.
     #[must_use]
     pub fn target_dir(mut self, path: impl AsRef<Path>) -> Self {
         self.target_dir = Some(path.as_ref().into());
         self
     }
 
+    /// Whether [`embed`](Self::embed) compiles. By default it does when the calling crate's `cuda`
+    /// feature is on; a program that always uses a GPU passes `true`.
+    #[must_use]
+    pub fn enabled(mut self, enabled: bool) -> Self {
+        self.enabled = enabled;
+        self
+    }
+
     /// Compiles the crate for each target.
     pub fn build(&self) -> Result<Vec<Image>, Error> {
+        if !self.manifest().is_file() {
+            return Err(Error::NoCrate(self.manifest()));
+        }
+        self.targets.iter().try_for_each(|&target| compile::isa(target).map(drop))?;
         let target_dir = match &self.target_dir {
             Some(path) => path.clone(),
-            None => out_dir()?.join("nvptx"),
+            None => default_target_dir(&out_dir()?),
         };
-        let toolchain = toolchain::Toolchain::find()?;
+        let toolchain = Toolchain::find()?;
         self.targets
             .iter()
             .map(|&target| compile::compile(self, &toolchain, &target_dir, target))
@@ -96,8 +115,8 @@ impl Builder {
 
     /// For a build script: makes the PTX available to `warpsync::include_ptx!`.
     ///
-    /// It compiles only if the calling crate's `cuda` feature is on, so that a simulator-only build
-    /// needs no GPU toolchain. On failure it prints the cause and ends the build script.
+    /// It compiles only if [`enabled`](Self::enabled), so that a simulator-only build needs no GPU
+    /// toolchain. On failure it prints the cause and ends the build script.
     pub fn embed(&self) {
         if let Err(error) = self.try_embed() {
             eprintln!("error: {error}");
@@ -107,12 +126,40 @@ impl Builder {
 
     fn try_embed(&self) -> Result<(), Error> {
         println!("cargo::rerun-if-env-changed={}", toolchain::VARIABLE);
-        let images = if cuda_enabled() { self.build()? } else { Vec::new() };
+        let mut images = Vec::new();
+        if self.enabled {
+            self.require_same_patches()?;
+            images = self.build()?;
+        }
         for input in images.iter().flat_map(|image| &image.inputs) {
             println!("cargo::rerun-if-changed={}", input.display());
         }
         write_includes("warpsync_ptx", &images)
     }
+
+    /// Refuses to let the GPU run other code than the simulator checked.
+    fn require_same_patches(&self) -> Result<(), Error> {
+        let caller = env::var_os("CARGO_MANIFEST_PATH").filter(|_| self.manifest().is_file());
+        let Some(caller) = caller else { return Ok(()) };
+        let toolchain = Toolchain::find()?;
+        let workspace = toolchain.workspace_of(caller.as_ref())?;
+        let patched = read(&workspace)?.lines().any(|line| line.trim_start().starts_with("[patch"));
+        if patched && workspace != toolchain.workspace_of(&self.manifest())? {
+            return Err(Error::OutsideWorkspace(workspace));
+        }
+        Ok(())
+    }
+
+    fn manifest(&self) -> PathBuf {
+        self.path.join("Cargo.toml")
+    }
+}
+
+/// `OUT_DIR` is `<target>/<profile>/build/<crate>/out`, and changes with the profile and features.
+/// Compiling `core` takes half a minute, so it is kept where all builds share it.
+fn default_target_dir(out: &Path) -> PathBuf {
+    let usual = out.ancestors().nth(2).is_some_and(|folder| folder.ends_with("build"));
+    out.ancestors().nth(4).filter(|_| usual).unwrap_or(out).join("nvptx")
 }
 
 fn cuda_enabled() -> bool {

@@ -3,12 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Builder, Error, Image, cuda_enabled, out_dir, read, toolchain, write, write_includes};
+use crate::{
+    Builder, Error, Image, cuda_enabled, default_target_dir, out_dir, read, toolchain, write,
+    write_includes,
+};
 
 /// The modules, each a feature of `warpsync-kernels`, and the targets that each is shipped for.
 const MODULES: [(&str, &[u32]); 3] =
     [("cases", &[75, 80]), ("ops", &[75, 80]), ("export", &[75, 80])];
 const SOURCES: [&str; 3] = ["kernels", "macros", "builder"];
+const FAULT_RECORD: &str = ".global .align 8 .b8 warpsync_fault_record";
 const HASH_FILE: &str = "ptx/source.hash";
 
 /// Compiles every module into `ptx/`, and records the hash of the source beside them.
@@ -44,9 +48,7 @@ pub fn embed(root: &Path) -> Result<(), Error> {
                 .map(|&target| committed(root, module, target))
                 .collect::<Result<_, _>>()?
         } else if cuda_enabled() {
-            // `OUT_DIR` is <profile>/build/<crate>/out; the compiled `core` outlives it there.
-            let out = out_dir()?;
-            compile(root, module, targets, &out.ancestors().nth(4).unwrap_or(&out).join("nvptx"))?
+            compile(root, module, targets, &default_target_dir(&out_dir()?))?
         } else {
             Vec::new()
         };
@@ -61,11 +63,17 @@ fn compile(
     targets: &[u32],
     target_dir: &Path,
 ) -> Result<Vec<Image>, Error> {
-    Builder::new(root.join("kernels"))
-        .feature(module)
-        .targets(targets)
-        .target_dir(target_dir)
-        .build()
+    let builder = Builder::new(root.join("kernels")).feature(module).targets(targets);
+    let mut images = builder.target_dir(target_dir).build()?;
+    if module == "export" {
+        // It may be linked with a user's Rust PTX, which defines the same variable.
+        for image in &mut images {
+            image.ptx = image
+                .ptx
+                .replace(&format!(".visible {FAULT_RECORD}"), &format!(".weak {FAULT_RECORD}"));
+        }
+    }
+    Ok(images)
 }
 
 fn committed_path(root: &Path, module: &str, target: u32) -> PathBuf {

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::Error;
+use crate::{Error, compile};
 
 /// Names a toolchain's root, to use instead of the one that runs the build.
 pub const VARIABLE: &str = "WARPSYNC_TOOLCHAIN";
@@ -36,14 +36,14 @@ impl Toolchain {
     pub fn find() -> Result<Self, Error> {
         let root = chosen_root();
         let program = |name: &str, variable: &str| match &root {
-            Some(root) => root.join("bin").join(name),
+            Some(root) => root.join("bin").join(name).with_extension(env::consts::EXE_EXTENSION),
             None => env::var_os(variable).map_or(name.into(), PathBuf::from),
         };
         let (cargo, rustc) = (program("cargo", "CARGO"), program("rustc", "RUSTC"));
-        let ask = |arguments: &[&str]| {
-            let output = command(&rustc).args(arguments).output().map_err(Error::io(&rustc))?;
-            Ok::<_, Error>(String::from_utf8_lossy(&output.stdout).trim().to_owned())
-        };
+        if let Some(root) = root.as_ref().filter(|_| !rustc.is_file()) {
+            return Err(Error::NoToolchain(root.clone()));
+        }
+        let ask = |arguments: &[&str]| answer(command(&rustc).args(arguments));
 
         let version = ask(&["--version"])?;
         if !version.starts_with(&format!("rustc {}", VERSION.trim_end_matches('0'))) {
@@ -65,4 +65,19 @@ impl Toolchain {
         }
         Ok(Self { cargo, rustc, library })
     }
+
+    /// The root manifest of the workspace that `manifest` belongs to.
+    pub fn workspace_of(&self, manifest: &Path) -> Result<PathBuf, Error> {
+        let query = ["locate-project", "--workspace", "--message-format=plain", "--manifest-path"];
+        answer(command(&self.cargo).args(query).arg(manifest)).map(PathBuf::from)
+    }
+}
+
+/// What a program prints when it succeeds.
+fn answer(command: &mut Command) -> Result<String, Error> {
+    let output = command.output().map_err(Error::io(command.get_program().as_ref()))?;
+    if !output.status.success() {
+        return Err(compile::failure(&output.stderr));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
