@@ -27,10 +27,13 @@
 //! # Ok::<(), Box<warpsync_sim::Report>>(())
 //! ```
 
+mod checker;
 mod engine;
 mod launch;
 mod memory;
 mod model;
+#[doc(hidden)]
+pub mod mutation;
 pub mod ops;
 mod options;
 mod report;

@@ -65,6 +65,16 @@ impl Memory {
         self.bits(range).for_each(|(word, mask)| word.set(word.get() & !mask));
     }
 
+    /// The offset of the first byte in `range` that nothing has written.
+    #[inline]
+    pub(crate) fn first_unwritten(&self, range: Range<usize>) -> Option<usize> {
+        let mut words = (range.start / 64..).zip(self.bits(range));
+        words.find_map(|(index, (word, mask))| {
+            let missing = mask & !word.get();
+            (missing != 0).then(|| index * 64 + missing.trailing_zeros() as usize)
+        })
+    }
+
     pub(crate) fn fill(&self, range: Range<usize>, byte: u8) {
         assert!(range.end <= self.bytes);
         // SAFETY: the range is inside the allocation, to which no reference is ever held.

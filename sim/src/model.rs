@@ -130,3 +130,12 @@ impl Word {
         }
     }
 }
+
+/// The set bits of `mask`, lowest first.
+pub(crate) fn lanes(mut mask: u32) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros());
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}

@@ -1,6 +1,7 @@
 //! The settings of a simulated launch.
 
 use crate::engine::MAX_RESIDENT_THREADS;
+use crate::mutation::Mutation;
 
 /// The environment variable whose value replaces the default seed.
 pub(crate) const REPLAY_VARIABLE: &str = "WARPSYNC_REPLAY";
@@ -56,6 +57,7 @@ pub struct Options {
     pub(crate) step_limit: u64,
     pub(crate) strategy: Strategy,
     pub(crate) exit_before_barrier: Policy,
+    pub(crate) mutation: Mutation,
 }
 
 impl Default for Options {
@@ -68,6 +70,7 @@ impl Default for Options {
             step_limit: 100_000_000,
             strategy: Strategy::Mixed,
             exit_before_barrier: Policy::Warn,
+            mutation: Mutation::default(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::request::{ABSENT, Collective, Op};
 use super::{Engine, Fatal, Slot, State};
+use crate::model::lanes;
 use crate::{Arrivals, Fault, Policy};
 
 /// How many steps a lane may hold its active-mask request back while others catch up.
@@ -34,15 +35,6 @@ impl Warp {
     }
 }
 
-/// The set bits of `mask`, lowest first.
-pub fn lanes(mut mask: u32) -> impl Iterator<Item = u32> + Clone {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros());
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
-}
-
 impl Engine<'_> {
     pub(super) fn arrive_at_barrier(&mut self, slot: Slot, predicate: bool) -> Result<(), Fatal> {
         self.threads[slot as usize].state = State::Meeting;
@@ -69,6 +61,10 @@ impl Engine<'_> {
         if arrived < self.block_threads {
             self.exited_before_barrier(seat, present[0]);
         }
+        let first = self.slots_of(seat).start;
+        let warps = &self.warps[first as usize / 32..][..self.padded as usize / 32];
+        let masks: Vec<u32> = warps.iter().map(|warp| warp.live).collect();
+        self.order_at_barrier(present[0], first, &masks);
         for slot in present {
             self.answer(slot, u64::from(arrived) << 32 | u64::from(votes));
         }
@@ -92,7 +88,7 @@ impl Engine<'_> {
 
     fn exited_before_barrier(&mut self, seat: usize, witness: Slot) {
         let (policy, site) = (self.options.exit_before_barrier, self.request(witness).site);
-        if policy == Policy::Allow || !self.findings.first_exit_before(site) {
+        if policy == Policy::Allow || !self.findings.exits.insert(site) {
             return;
         }
         let absent =
@@ -164,6 +160,9 @@ impl Engine<'_> {
                 Collective::Shuffle { value, source } => (value.into(), source),
                 Collective::Reduce(value, _) => (value.into(), 0),
             };
+        }
+        if let Collective::Barrier = collective {
+            self.order_at_barrier(first + arrived.trailing_zeros(), first, &[arrived]);
         }
         let giving = |value: u64| -> u64 {
             lanes(arrived).filter(|&lane| given[lane as usize] == value).map(|lane| 1 << lane).sum()

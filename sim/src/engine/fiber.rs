@@ -160,6 +160,11 @@ impl Fiber {
         }
     }
 
+    /// Whether `address` is on this thread's stack.
+    pub fn owns(&self, address: usize) -> bool {
+        (self.limit..self.base).contains(&address)
+    }
+
     /// A hash of the suspended thread's whole state: its stack, saved registers included.
     pub fn fingerprint(&self, context: &Context) -> u64 {
         const GUARD_BYTES: usize = 64 << 10;

@@ -3,6 +3,7 @@
 mod access;
 mod collectives;
 pub mod fiber;
+mod findings;
 pub mod request;
 mod scheduler;
 mod space;
@@ -14,12 +15,13 @@ mod waiters;
 pub use stacks::MAX_RESIDENT_THREADS;
 pub use start::run;
 
+use crate::checker::Checker;
 use crate::launch::coordinates;
-use crate::report::Findings;
 use crate::{Fault, Launch, Options, Site, ThreadAt};
 use collectives::{Barrier, Warp};
 use fastrand::Rng;
 use fiber::{Context, Fiber, Step};
+use findings::Findings;
 use request::{Op, Request};
 use rustc_hash::FxHashMap;
 use scheduler::{BlockOrder, Scheduler};
@@ -105,6 +107,7 @@ struct Engine<'a> {
     steps: u64,
     /// Whether the thread that just ran has nothing better to do than let another run.
     give_way: bool,
+    checker: Option<Checker>,
     findings: Findings,
 }
 
@@ -132,6 +135,9 @@ impl Engine<'_> {
         self.started += 1;
         self.seats[seat] = Seat { ordinal, live: self.block_threads, barrier: Barrier::default() };
         self.space.reset_shared(seat);
+        if let Some(checker) = &mut self.checker {
+            checker.start_block(seat, self.space.shadow_of_seat(seat));
+        }
         let block = coordinates(self.order.block(ordinal), self.launch.grid);
         let first = seat as u32 * self.padded;
         for slot in first..first + self.block_threads {
@@ -232,6 +238,9 @@ impl Engine<'_> {
         self.end_fiber(slot);
         self.threads[slot as usize].state = State::Absent;
         self.watch.thread_finished(self.steps);
+        if let Some(checker) = &mut self.checker {
+            checker.exit(slot);
+        }
         let seat = self.seat_of(slot);
         self.seats[seat].live -= 1;
         self.leave_warp(slot);

@@ -5,10 +5,22 @@ use crate::{Launch, Memory, Place};
 use std::ops::Range;
 
 /// The part of one allocation that the launch can reach.
+#[derive(Clone)]
 struct Region<'a> {
     memory: &'a Memory,
     /// Addresses.
     range: Range<usize>,
+    /// Where it starts in the shadow.
+    shadow: usize,
+}
+
+/// The bytes of one access.
+pub struct Span<'a> {
+    pub memory: &'a Memory,
+    /// Offsets in `memory`.
+    pub bytes: Range<usize>,
+    /// Offsets in the shadow.
+    pub shadow: Range<usize>,
 }
 
 pub struct Space<'a> {
@@ -18,6 +30,7 @@ pub struct Space<'a> {
     /// The shared memory of every resident block, `stride` bytes each.
     shared: Memory,
     stride: usize,
+    shared_shadow: usize,
     /// Each shared array's bytes within a block's share.
     pub arrays: Vec<Range<usize>>,
 }
@@ -29,7 +42,7 @@ impl<'a> Space<'a> {
         for buffer in launch.buffers.iter().filter(|buffer| !buffer.range.is_empty()) {
             let base = buffer.memory.as_ptr().addr();
             let range = base + (buffer.range.start & !7)..base + buffer.range.end;
-            global.push(Region { memory: buffer.memory, range });
+            global.push(Region { memory: buffer.memory, range, shadow: 0 });
         }
         global.sort_by_key(|region| region.range.start);
         global.dedup_by(|next, kept| {
@@ -40,6 +53,12 @@ impl<'a> Space<'a> {
             overlaps
         });
 
+        let mut shared_shadow = 0;
+        for region in &mut global {
+            region.shadow = shared_shadow;
+            shared_shadow += region.range.len().next_multiple_of(8);
+        }
+
         let (mut arrays, mut end, mut align) = (Vec::new(), 0usize, 8);
         for array in launch.shared {
             align = align.max(array.align);
@@ -49,7 +68,7 @@ impl<'a> Space<'a> {
         }
         let stride = end.checked_next_multiple_of(align)?;
         let shared = Memory::unwritten(stride.checked_mul(resident_blocks)?, align)?;
-        Some(Space { launch, global, shared, stride, arrays })
+        Some(Space { launch, global, shared, stride, shared_shadow, arrays })
     }
 
     /// The start of the shared memory of the block in this seat.
@@ -67,11 +86,47 @@ impl<'a> Space<'a> {
         self.shared.mark_unwritten(base..base + self.stride);
     }
 
-    pub fn mark_written(&self, address: usize, bytes: usize) {
-        let region = self.global.iter().find(|region| region.range.contains(&address));
-        let memory = region.map_or(&self.shared, |region| region.memory);
-        let offset = address.wrapping_sub(memory.as_ptr().addr());
-        memory.mark_written(offset..offset.saturating_add(bytes));
+    /// The bytes of the launch's buffers.
+    pub fn global_bytes(&self) -> usize {
+        self.global.last().map_or(0, |region| region.shadow + region.range.len())
+    }
+
+    /// The size of the shadow, in which every region and then all shared memory lie end to end.
+    pub fn shadow_bytes(&self) -> usize {
+        self.shared_shadow + self.shared.len()
+    }
+
+    /// The shared memory of the block in this seat, as offsets in the shadow.
+    pub fn shadow_of_seat(&self, seat: usize) -> Range<usize> {
+        let start = self.shared_shadow + seat * self.stride;
+        start..start + self.stride
+    }
+
+    fn regions(&self) -> impl Iterator<Item = Region<'_>> {
+        let start = self.shared.as_ptr().addr();
+        let range = start..start + self.shared.len();
+        let shared = Region { memory: &self.shared, range, shadow: self.shared_shadow };
+        std::iter::once(shared).chain(self.global.iter().cloned())
+    }
+
+    /// Where an access falls; `None` when it is empty, or outside the launch's memory.
+    #[inline]
+    pub fn locate(&self, address: usize, bytes: usize) -> Option<Span<'_>> {
+        let region = self.regions().find(|region| region.range.contains(&address) && bytes > 0)?;
+        let bytes = bytes.min(region.range.end - address);
+        let offset = address - region.memory.as_ptr().addr();
+        let shadow = region.shadow + (address - region.range.start);
+        Some(Span {
+            memory: region.memory,
+            bytes: offset..offset + bytes,
+            shadow: shadow..shadow + bytes,
+        })
+    }
+
+    /// The address of an offset in the shadow.
+    pub fn address_of(&self, offset: usize) -> usize {
+        let within = |region: Region| region.range.clone().nth(offset.checked_sub(region.shadow)?);
+        self.regions().find_map(within).unwrap_or(0)
     }
 
     /// The element at `address`, for a report.

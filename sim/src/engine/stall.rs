@@ -5,10 +5,10 @@
 //! fingerprints each thread after each step. If all that still run have come back to a state that
 //! they were in before, none will ever leave its loop. What never repeats meets the step limit.
 
-use super::collectives::lanes;
 use super::request::{Atomic, Op};
 use super::{Engine, Fatal, Slot, State};
-use crate::model::Word;
+use crate::checker::Checker;
+use crate::model::{Word, lanes};
 use crate::{Awaited, Fault, Site, Stuck, Until};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -60,6 +60,10 @@ impl Watch {
         (self.last_change, self.probed_quiet) = (step, 0);
     }
 
+    pub fn probing(&self) -> bool {
+        self.probe.is_some()
+    }
+
     pub fn thread_finished(&mut self, step: u64) {
         self.last_finish = step;
         self.memory_changed(step);
@@ -99,6 +103,9 @@ impl Engine<'_> {
         if steps - self.watch.last_finish > limit {
             let running = self.stuck(|_| true);
             return Err(Box::new(Fault::StepLimit { limit, running }));
+        }
+        if let Some((what, size, limit)) = self.checker.as_ref().and_then(Checker::outgrown) {
+            return Err(Box::new(Fault::TooLarge { what, size, limit }));
         }
         let parked = (self.nappers.len() + self.waiters.len()) as u64;
         if steps - self.watch.last_rousing >= LOOK_EVERY + 16 * parked {
@@ -238,11 +245,14 @@ impl Engine<'_> {
                 .filter(|_| self.space.place(address) == self.space.place(address & !7))
         });
         let holders = holders.into_iter().flatten();
+        let checked = self.checker.as_ref().zip(self.space.locate(address, 1));
+        let last_change =
+            checked.and_then(|(checker, span)| checker.last_change(span.shadow.start));
         Awaited::Word {
             place: self.space.place(address),
             spinning: !self.blocked(slot) || self.threads[slot as usize].state == State::Meeting,
             holders: holders.map(|&(who, site)| self.thread_at(who, site)).collect(),
-            last_writer: None,
+            last_writer: last_change.map(|event| self.author(&event)),
         }
     }
 

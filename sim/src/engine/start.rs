@@ -1,18 +1,17 @@
 //! Vets a launch, sets the engine up for it, and wraps up what it found.
 
 use super::fiber::{self, Common, Context};
+use super::findings::Findings;
 use super::scheduler::{BlockOrder, Scheduler};
 use super::space::Space;
 use super::stacks::Stacks;
 use super::{Engine, Fatal};
+use crate::checker::{Checker, MAX_BYTES, MAX_THREADS};
 use crate::launch::{coordinates, volume};
-use crate::report::Findings;
 use crate::{Fault, Launch, Options, Outcome, Report};
 use fastrand::Rng;
 use std::iter::repeat_with;
 use std::rc::Rc;
-
-const MAX_CHECKED_THREADS: u64 = 1 << 28;
 
 /// Runs `body` once on every thread of `launch`. `progress` hears how many blocks have finished.
 ///
@@ -33,7 +32,7 @@ pub fn run(
     if findings.faults.is_empty() {
         Ok(Outcome { warnings: findings.warnings, steps })
     } else {
-        Err(Box::new(Report::new(launch, options, findings)))
+        Err(Box::new(Report::new(launch, options, findings.faults, findings.warnings)))
     }
 }
 
@@ -57,8 +56,8 @@ fn vet(launch: &Launch, options: &Options) -> Result<u32, Fatal> {
         return Err(refuse(format!("buffer `{}` reaches past its memory", buffer.name)));
     }
     let all_threads = blocks.saturating_mul(threads.next_multiple_of(32));
-    if options.checked && all_threads > MAX_CHECKED_THREADS {
-        let (what, limit) = ("threads, counted in whole warps", MAX_CHECKED_THREADS);
+    if options.checked && all_threads > MAX_THREADS {
+        let (what, limit) = ("threads, counted in whole warps", MAX_THREADS);
         return Err(Box::new(Fault::TooLarge { what, size: all_threads, limit }));
     }
     let capacity = options.resident_capacity(threads as u32);
@@ -82,6 +81,11 @@ fn simulate(
     let slots = (seats * padded) as usize;
     let space = Space::new(launch, seats as usize)
         .ok_or_else(|| refuse("the host has no room for the shared memory".to_owned()))?;
+
+    let size = space.global_bytes() as u64;
+    if options.checked && size > MAX_BYTES {
+        return Err(Box::new(Fault::TooLarge { what: "bytes of buffers", size, limit: MAX_BYTES }));
+    }
 
     fiber::install_panic_hook();
     let common = Rc::new(Common {
@@ -128,6 +132,7 @@ fn simulate(
         watch: Default::default(),
         steps: 0,
         give_way: false,
+        checker: options.checked.then(|| Checker::new(blocks, seats, padded, space.shadow_bytes())),
         findings: Findings::default(),
     };
     if let Err(fault) = engine.run() {

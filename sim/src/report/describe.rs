@@ -88,6 +88,10 @@ fn race(place: &Place, sides: [&Access; 2], cause: Cause, repairs: &[Repair]) ->
         Cause::ScopeTooNarrow => {
             ("scope too narrow", "the threads are in different blocks, so device scope is needed")
         }
+        Cause::Unknown => (
+            "the accesses are not ordered",
+            "a smaller launch lets the checker say what is missing",
+        ),
         Cause::MixedSizes => (
             "atomic accesses of different sizes",
             "atomics are atomic only against others of the same address and size",

@@ -74,6 +74,8 @@ pub enum Cause {
     ScopeTooNarrow,
     /// Both are atomic, but they overlap with different sizes.
     MixedSizes,
+    /// The first access is too far back for the checker to say what is missing.
+    Unknown,
 }
 
 /// An operation that, made stronger, would help to order a race.

@@ -7,8 +7,8 @@ mod fault;
 pub use fault::{Access, Arrivals, Awaited, Cause, Fault, Place, Repair, Source, Stuck, ThreadAt};
 
 use crate::options::REPLAY_VARIABLE;
-use crate::{Launch, Options, Site};
-use rustc_hash::FxHashSet;
+use crate::{Launch, Options};
+
 use std::fmt;
 
 /// The faults of one launch. It prints like a compiler's diagnostics.
@@ -26,8 +26,12 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn new(launch: &Launch, options: &Options, findings: Findings) -> Report {
-        let Findings { faults, warnings, .. } = findings;
+    pub(crate) fn new(
+        launch: &Launch,
+        options: &Options,
+        faults: Vec<Fault>,
+        warnings: Vec<Fault>,
+    ) -> Report {
         Report { kernel: launch.kernel.to_owned(), faults, warnings, seed: options.seed }
     }
 }
@@ -56,18 +60,3 @@ impl fmt::Debug for Report {
 }
 
 impl std::error::Error for Report {}
-
-/// What a running launch has found so far.
-#[derive(Default)]
-pub(crate) struct Findings {
-    pub faults: Vec<Fault>,
-    pub warnings: Vec<Fault>,
-    exits: FxHashSet<Site>,
-}
-
-impl Findings {
-    /// Whether this is the first time that threads exited before the barrier at `site`.
-    pub fn first_exit_before(&mut self, site: Site) -> bool {
-        self.exits.insert(site)
-    }
-}

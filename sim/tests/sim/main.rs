@@ -1,5 +1,6 @@
 //! Tests of the simulator through its own operations.
 
 mod engine;
+mod oracle;
 mod rig;
 mod stalls;

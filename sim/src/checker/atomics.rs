@@ -1,0 +1,142 @@
+//! Atomic operations: which store each reads, what it acquires and releases, and what it races with.
+
+use super::event::{Event, flags_of, is};
+use super::location::{Location, Store};
+use super::{Actor, Checker, Conflict, Scoped, Thread, Viewpoint};
+use crate::model::Word;
+use crate::{Order, Scope, Until};
+use fastrand::Rng;
+
+pub struct AtomicAccess {
+    pub word: Word,
+    /// The word's offset in the shadow; `None` outside every buffer and shared array.
+    pub offset: Option<usize>,
+    pub order: Order,
+    pub scope: Scope,
+    pub reads: bool,
+    /// The value that it stores, if any.
+    pub writes: Option<u64>,
+    /// What the value that it reads must satisfy, as the newest does.
+    pub until: Option<Until>,
+    /// Its source of choices, if it may read a stale value or be overwritten at once.
+    pub choices: Option<Rng>,
+}
+
+impl Thread {
+    /// Takes in what a read observed: now if it acquires, and otherwise at a later acquire.
+    fn observe(&mut self, word: Word, released: Scoped, read: &Event) {
+        if read.is(is::ACQUIRE) {
+            released.acquire_into(&mut self.clock, read);
+            if let Some(earlier) = self.by_word.get(&word) {
+                earlier.observed.acquire_into(&mut self.clock, read);
+            }
+        }
+        if !read.is(is::ACQUIRE | is::WIDE) && !released.is_empty() {
+            self.fenced.observed.join(&released);
+            self.by_word.entry(word).or_default().observed.join(&released);
+        }
+    }
+
+    /// What a write releases: by itself, after a fence, or after a release to the same word.
+    fn publish(&mut self, word: Word, write: &Event, height: u32) -> Scoped {
+        if write.is(is::RELEASE) {
+            self.clock.advance(height, write.thread / 32, 1 << (write.thread % 32), write.time);
+            self.by_word.entry(word).or_default().released.release(&self.clock, write);
+        }
+        let earlier = self.by_word.get(&word);
+        let mut released = earlier.map(|earlier| earlier.released.clone()).unwrap_or_default();
+        if !write.is(is::RELEASE | is::WIDE) {
+            released.join(&self.fenced.released);
+        }
+        released
+    }
+}
+
+impl Checker {
+    /// Carries out an atomic operation. Returns the value that it read, and a race if it has one.
+    pub fn atomic(&mut self, actor: &Actor, mut op: AtomicAccess) -> (u64, Option<Conflict>) {
+        let mut flags = is::ATOMIC | flags_of(op.order, op.scope);
+        flags = if op.reads { flags | is::READ } else { flags & !is::ACQUIRE };
+        flags = if op.writes.is_some() { flags | is::WRITE } else { flags & !is::RELEASE };
+        let mut access = self.event(actor, flags);
+        let (address, padded, block) = (op.word.address(), self.padded, actor.thread / self.padded);
+        let bytes = op.offset.map(|offset| offset..offset + op.word.bytes());
+
+        let location = match &bytes {
+            None => self.foreign.entry(address).or_default(),
+            Some(bytes) => {
+                let words = self.shadow.words(bytes.start);
+                let index =
+                    words.iter().position(|word| word.bytes == *bytes).unwrap_or_else(|| {
+                        words.reserve_exact(1);
+                        words.push(Location::new(bytes.clone()));
+                        words.len() - 1
+                    });
+                &mut words[index]
+            }
+        };
+        let newest = op.word.get();
+        location.settle(newest);
+        let thread = &mut self.threads[actor.slot as usize];
+        let view = Viewpoint { thread: actor.thread, clock: &thread.clock, padded };
+        let (mut read_index, mut write_index) = (location.stores.len() - 1, location.stores.len());
+        match &mut op.choices {
+            Some(rng) if op.reads => {
+                let acceptable = |value| op.until.is_none_or(|until| until.holds(value));
+                read_index = location.pick_stale(&view, rng, acceptable);
+            }
+            Some(rng) => write_index = location.pick_place(&view, rng),
+            None => {}
+        }
+
+        let source = &location.stores[read_index];
+        let value = source.value;
+        if op.reads {
+            access.detail = source.time;
+            let mut released = Scoped::default();
+            if source.morally_strong_with(&access, block) {
+                access.flags |= is::OBSERVING;
+                released = location.released(read_index, block, actor.seat);
+            }
+            thread.observe(op.word, released, &access);
+        }
+        if let Some(value) = op.writes {
+            if write_index == location.stores.len() && value != newest {
+                op.word.set(value);
+                location.last_change = Some(access);
+            }
+            let Scoped { block: to_block, device: to_device } =
+                thread.publish(op.word, &access, self.height);
+            let (time, seat, flags) = (access.time, actor.seat, access.flags);
+            location.insert(
+                write_index,
+                Store { value, time, block, seat, flags, to_block, to_device },
+            );
+        }
+
+        let mut conflict = None;
+        if let Some(bytes) = bytes {
+            let view = Viewpoint { thread: actor.thread, clock: &thread.clock, padded };
+            let mut found = |earlier: Option<(Event, usize)>, mixed_sizes| {
+                if let (Some((first, offset)), None, false) =
+                    (earlier, &conflict, actor.races_allowed)
+                {
+                    conflict = Some(Conflict { first, second: access, offset, mixed_sizes });
+                }
+            };
+            found(self.shadow.plain_conflict(&bytes, access.is(is::WRITE), &view), false);
+            for word in self.shadow.words(bytes.start).iter_mut().filter(|w| w.overlaps(&bytes)) {
+                let (same, offset) = (word.bytes == bytes, word.bytes.start.max(bytes.start));
+                found(word.conflict(&access, same, &view).map(|first| (first, offset)), !same);
+                if same {
+                    word.record(access, block);
+                } else if access.is(is::WRITE) {
+                    word.overwritten(false);
+                }
+            }
+        }
+        self.journal(access);
+        self.now += 1;
+        (value, conflict)
+    }
+}

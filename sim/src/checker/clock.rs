@@ -1,0 +1,208 @@
+//! Vector clocks that share their structure.
+//!
+//! A clock maps each thread to the latest of its moments that the clock's owner is ordered after.
+//! It is a persistent tree whose leaves are warps, so a copy is a pointer, and a change copies one
+//! path. A lock that passes through a million threads thus carries one tree, not a million vectors.
+//!
+//! Joins are cheap for a second reason: a node made from another continues its *lineage*, unless
+//! some other node already did. Of two nodes of one lineage the later holds all that the earlier
+//! does, so they join without a look inside.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+/// A thread, numbered over the whole launch with blocks padded to whole warps.
+pub type ThreadId = u32;
+/// A moment. It advances at each synchronizing operation of any thread; 0 is before the launch.
+pub type Time = u32;
+
+const FANOUT_BITS: u32 = 4;
+const FANOUT: usize = 1 << FANOUT_BITS;
+
+#[derive(Clone, Default)]
+pub struct Clock(Option<Rc<Node>>);
+
+struct Node {
+    lineage: u64,
+    version: u64,
+    /// Whether a later node of this lineage exists.
+    continued: Cell<bool>,
+    body: Body,
+}
+
+#[derive(Clone)]
+enum Body {
+    Lanes([Time; 32]),
+    /// `shift` is the lowest bit of a warp's number that picks the child.
+    Children {
+        shift: u8,
+        children: [Clock; FANOUT],
+    },
+}
+
+/// How two clocks compare, with their join if it is neither.
+enum Joined {
+    Equal,
+    Left,
+    Right,
+    New(Clock),
+}
+
+thread_local! {
+    static LINEAGES: Cell<u64> = const { Cell::new(0) };
+}
+
+impl Node {
+    /// A node that holds at least what each of `parents` does.
+    fn after(parents: &[&Node], body: Body) -> Clock {
+        let open = parents.iter().filter(|parent| !parent.continued.get());
+        let (lineage, version) = match open.max_by_key(|parent| parent.version) {
+            Some(parent) => {
+                parent.continued.set(true);
+                (parent.lineage, parent.version + 1)
+            }
+            None => (LINEAGES.replace(LINEAGES.get() + 1), 0),
+        };
+        Clock(Some(Rc::new(Node { lineage, version, continued: Cell::new(false), body })))
+    }
+}
+
+impl Clock {
+    /// How many levels of nodes lie above the leaves in a launch of this many warps.
+    pub fn height(warps: u64) -> u32 {
+        warps.next_power_of_two().ilog2().div_ceil(FANOUT_BITS)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    #[inline]
+    pub fn get(&self, thread: ThreadId) -> Time {
+        let mut clock = self;
+        while let Some(node) = &clock.0 {
+            match &node.body {
+                Body::Lanes(times) => return times[thread as usize % 32],
+                Body::Children { shift, children } => {
+                    clock = &children[(thread as usize / 32 >> shift) % FANOUT];
+                }
+            }
+        }
+        0
+    }
+
+    /// Sets these lanes of a warp to `now`, than which no time in the clock is later.
+    pub fn advance(&mut self, height: u32, warp: u32, lanes: u32, now: Time) {
+        let reusable = self.0.as_mut().and_then(Rc::get_mut).is_some_and(|n| !n.continued.get());
+        if !reusable {
+            *self = match (&self.0, height.checked_sub(1)) {
+                (Some(node), _) => Node::after(&[node], node.body.clone()),
+                (None, None) => Node::after(&[], Body::Lanes([0; 32])),
+                (None, Some(below)) => {
+                    let (shift, children) = ((below * FANOUT_BITS) as u8, Default::default());
+                    Node::after(&[], Body::Children { shift, children })
+                }
+            };
+        }
+        let node = self.0.as_mut().and_then(Rc::get_mut).expect("the node is ours alone");
+        node.version += 1;
+        match &mut node.body {
+            Body::Lanes(times) => crate::model::lanes(lanes).for_each(|l| times[l as usize] = now),
+            Body::Children { shift, children } => {
+                children[(warp as usize >> *shift) % FANOUT].advance(height - 1, warp, lanes, now);
+            }
+        }
+    }
+
+    /// Whether this clock is known at a glance to hold all that `other` does.
+    pub fn descends_from(&self, other: &Clock) -> bool {
+        match (&self.0, &other.0) {
+            (Some(a), Some(b)) => a.lineage == b.lineage && a.version >= b.version,
+            _ => false,
+        }
+    }
+
+    #[inline]
+    pub fn join(&mut self, other: &Clock) {
+        match self.joined(other) {
+            Joined::Left => {}
+            Joined::Equal | Joined::Right => self.clone_from(other),
+            Joined::New(clock) => *self = clock,
+        }
+    }
+
+    #[inline]
+    fn joined(&self, other: &Clock) -> Joined {
+        match (&self.0, &other.0) {
+            (None, None) => Joined::Equal,
+            (_, None) => Joined::Left,
+            (None, _) => Joined::Right,
+            (Some(a), Some(b)) if Rc::ptr_eq(a, b) => Joined::Equal,
+            (Some(a), Some(b)) if a.lineage != b.lineage => join_nodes(a, b),
+            (Some(a), Some(b)) if a.version > b.version => Joined::Left,
+            _ => Joined::Right,
+        }
+    }
+}
+
+fn join_nodes(a: &Node, b: &Node) -> Joined {
+    let verdict = |left_gains, right_gains, body: &dyn Fn() -> Body| match (left_gains, right_gains)
+    {
+        (false, false) => Joined::Equal,
+        (false, true) => Joined::Left,
+        (true, false) => Joined::Right,
+        (true, true) => Joined::New(Node::after(&[a, b], body())),
+    };
+    match (&a.body, &b.body) {
+        (Body::Lanes(left), Body::Lanes(right)) => {
+            let times = std::array::from_fn(|lane| left[lane].max(right[lane]));
+            verdict(times != *left, times != *right, &|| Body::Lanes(times))
+        }
+        (Body::Children { shift, children: left }, Body::Children { children: right, .. }) => {
+            let joins: [Joined; FANOUT] = std::array::from_fn(|i| left[i].joined(&right[i]));
+            let left_gains = joins.iter().any(|j| matches!(j, Joined::Right | Joined::New(_)));
+            let right_gains = joins.iter().any(|j| matches!(j, Joined::Left | Joined::New(_)));
+            let child = |i: usize| match &joins[i] {
+                Joined::Left => left[i].clone(),
+                Joined::Equal | Joined::Right => right[i].clone(),
+                Joined::New(clock) => clock.clone(),
+            };
+            let body = || Body::Children { shift: *shift, children: std::array::from_fn(child) };
+            verdict(left_gains, right_gains, &body)
+        }
+        _ => unreachable!("the clocks of a launch have one height"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clocks_agree_with_plain_vectors() {
+        const WARPS: u32 = 300;
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut pairs = vec![(Clock::default(), vec![0; 32 * WARPS as usize]); 6];
+        for now in 1..3000 {
+            let (target, other) = (rng.usize(..6), pairs[rng.usize(..6)].clone());
+            let (clock, vector) = &mut pairs[target];
+            match rng.u32(..20) {
+                0 => (*clock, *vector) = other,
+                1..10 => {
+                    clock.join(&other.0);
+                    vector.iter_mut().zip(other.1).for_each(|(a, b)| *a = b.max(*a));
+                }
+                _ => {
+                    drop(other);
+                    let (warp, lane) = (rng.u32(..WARPS / 20) * 20, rng.u32(..4));
+                    clock.advance(Clock::height(WARPS.into()), warp, 1 << lane, now);
+                    vector[(warp * 32 + lane) as usize] = now;
+                }
+            }
+            for (clock, vector) in &pairs {
+                let mut used = (0..WARPS).step_by(20).flat_map(|warp| warp * 32..warp * 32 + 5);
+                assert!(used.all(|thread| clock.get(thread) == vector[thread as usize]));
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The compact record of one operation, and the numbering of source lines that keeps it compact.
+
+use super::clock::{ThreadId, Time};
+use crate::{Order, Scope, Site};
+use rustc_hash::FxHashMap;
+
+pub type SiteId = u32;
+
+/// The properties of an operation, as bits.
+pub mod is {
+    pub const READ: u16 = 1;
+    pub const WRITE: u16 = 1 << 1;
+    pub const ATOMIC: u16 = 1 << 2;
+    pub const ACQUIRE: u16 = 1 << 3;
+    pub const RELEASE: u16 = 1 << 4;
+    /// Its scope is the device or the system.
+    pub const WIDE: u16 = 1 << 5;
+    /// It is morally strong with the store that it read.
+    pub const OBSERVING: u16 = 1 << 6;
+    /// The source allows it to race.
+    pub const EXEMPT: u16 = 1 << 7;
+    pub const FENCE: u16 = 1 << 8;
+    pub const SEQ_CST: u16 = 1 << 9;
+    pub const BARRIER: u16 = 1 << 10;
+}
+
+#[derive(Clone, Copy)]
+pub struct Event {
+    pub thread: ThreadId,
+    pub time: Time,
+    pub site: SiteId,
+    /// For an atomic read, the time of the store that it read; 0 if that was not an atomic one.
+    /// For a barrier, the mask of the lanes that took part, `thread` being their warp's first.
+    pub detail: u32,
+    pub flags: u16,
+}
+
+impl Event {
+    pub fn is(&self, flags: u16) -> bool {
+        self.flags & flags == flags
+    }
+}
+
+pub fn flags_of(order: Order, scope: Scope) -> u16 {
+    let wide = if scope == Scope::Block { 0 } else { is::WIDE };
+    wide | match order {
+        Order::Relaxed => 0,
+        Order::Acquire => is::ACQUIRE,
+        Order::Release => is::RELEASE,
+        Order::AcqRel => is::ACQUIRE | is::RELEASE,
+        Order::SeqCst => is::ACQUIRE | is::RELEASE | is::SEQ_CST,
+    }
+}
+
+#[derive(Default)]
+pub struct Sites {
+    ids: FxHashMap<usize, SiteId>,
+    sites: Vec<Site>,
+}
+
+impl Sites {
+    #[inline]
+    pub fn id(&mut self, site: Site) -> SiteId {
+        *self.ids.entry(std::ptr::from_ref(site).addr()).or_insert_with(|| {
+            self.sites.push(site);
+            self.sites.len() as SiteId - 1
+        })
+    }
+
+    pub fn site(&self, id: SiteId) -> Site {
+        self.sites[id as usize]
+    }
+}

@@ -1,0 +1,234 @@
+//! One atomic word: its recent stores, what each of them released, and who accessed it.
+
+use super::clock::{Clock, Time};
+use super::event::{Event, is};
+use super::{Scoped, Viewpoint};
+use fastrand::Rng;
+use rustc_hash::FxHashMap;
+use std::collections::{BinaryHeap, VecDeque};
+use std::ops::Range;
+
+/// How many of a word's stores a load can choose from.
+const STORES: usize = 8;
+/// A store that this many accesses to its word have followed is no longer read in preference to
+/// the newest.
+const STALE_ACCESSES: usize = 64;
+/// When a word has this many accesses on record, it forgets the older half.
+const ACCESSES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Store {
+    pub value: u64,
+    /// 0 for what the word held before its first atomic store, or after any other write.
+    pub time: Time,
+    pub block: u32,
+    pub seat: u32,
+    pub flags: u16,
+    /// What this store itself releases to its own block.
+    pub to_block: Clock,
+    /// What it and the stores that it continues release to the device.
+    pub to_device: Clock,
+}
+
+impl Store {
+    /// Whether it is a read-modify-write that passes on what the store before it released.
+    fn continues(&self) -> bool {
+        self.flags & is::OBSERVING != 0
+    }
+
+    pub fn morally_strong_with(&self, access: &Event, block: u32) -> bool {
+        self.time != 0 && (self.block == block || self.flags & access.flags & is::WIDE != 0)
+    }
+}
+
+#[derive(Default)]
+pub struct Location {
+    /// Offsets in the shadow.
+    pub bytes: Range<usize>,
+    /// In coherence order.
+    pub stores: VecDeque<Store>,
+    /// By seat, the block there and what it released in the stores that `stores[0]` continues.
+    dropped: FxHashMap<u32, (u32, Clock)>,
+    /// The atomic accesses since the last plain write, oldest first.
+    accesses: Vec<Event>,
+    /// The lowest and highest block among `accesses`, and whether any has block scope or writes.
+    blocks: (u32, u32),
+    any_narrow: bool,
+    any_write: bool,
+    /// A clock that is ordered after every write in `accesses`.
+    after_writes: Clock,
+    pub last_change: Option<Event>,
+}
+
+impl Location {
+    pub fn new(bytes: Range<usize>) -> Location {
+        Location { bytes, ..Location::default() }
+    }
+
+    pub fn overlaps(&self, bytes: &Range<usize>) -> bool {
+        self.bytes.start < bytes.end && bytes.start < self.bytes.end
+    }
+
+    /// Something other than an atomic store of the same size wrote to the word. If that
+    /// `stands_for_accesses`, whatever races with those races with it too.
+    pub fn overwritten(&mut self, stands_for_accesses: bool) {
+        self.stores.clear();
+        self.last_change = None;
+        if stands_for_accesses {
+            self.accesses.clear();
+        }
+    }
+
+    /// Makes sure that the newest store is the one whose value the memory holds.
+    pub fn settle(&mut self, value: u64) {
+        if self.stores.back().is_none_or(|newest| newest.value != value) {
+            self.stores.clear();
+            self.dropped.clear();
+            self.stores.push_back(Store { value, ..Store::default() });
+        }
+    }
+
+    /// The oldest store that coherence lets this thread read: it may not go behind one that was
+    /// written, or read, by an access that it is ordered after.
+    fn floor(&self, view: &Viewpoint) -> usize {
+        let newest = self.stores.len() - 1;
+        let recent = &self.accesses[self.accesses.len().saturating_sub(STALE_ACCESSES)..];
+        let horizon = recent.first().map_or(Time::MAX, |access| access.time);
+        let binds = |store: &Store| {
+            let touches =
+                |access: &&Event| access.time == store.time || access.detail == store.time;
+            store.time < horizon
+                || recent
+                    .iter()
+                    .filter(touches)
+                    .any(|access| view.follows(access.thread, access.time))
+        };
+        (1..=newest).rev().find(|&index| binds(&self.stores[index])).unwrap_or(0)
+    }
+
+    /// Picks a store for a load to read, among those whose value is `acceptable`.
+    pub fn pick_stale(
+        &self,
+        view: &Viewpoint,
+        rng: &mut Rng,
+        acceptable: impl Fn(u64) -> bool,
+    ) -> usize {
+        let newest = self.stores.len() - 1;
+        if newest == 0 || rng.bool() {
+            return newest;
+        }
+        let index = rng.u32(self.floor(view) as u32..=newest as u32) as usize;
+        let index = if index == newest { self.floor(view) } else { index };
+        if acceptable(self.stores[index].value) { index } else { newest }
+    }
+
+    /// Picks the place in coherence order of a store that is no read-modify-write. It may go
+    /// before stores that its thread is not ordered after, and then it is overwritten at once.
+    pub fn pick_place(&self, view: &Viewpoint, rng: &mut Rng) -> usize {
+        let end = self.stores.len();
+        if end == 1 || rng.u32(..4) != 0 {
+            return end;
+        }
+        let floor = self.floor(view);
+        let index = rng.u32(floor as u32 + 1..=(floor + 1).max(end - 1) as u32) as usize;
+        // Nothing comes between a read-modify-write and the store that it read.
+        (index..end).find(|&index| self.stores[index].flags & is::READ == 0).unwrap_or(end)
+    }
+
+    /// What a thread of the block in `seat` can acquire by observing the store at `index`.
+    pub fn released(&self, index: usize, block: u32, seat: u32) -> Scoped {
+        let mut released =
+            Scoped { device: self.stores[index].to_device.clone(), ..Scoped::default() };
+        for store in self.stores.range(..=index).rev() {
+            if store.block == block {
+                released.block.join(&store.to_block);
+            }
+            if !store.continues() {
+                return released;
+            }
+        }
+        if let Some((_, clock)) = self.dropped.get(&seat).filter(|dropped| dropped.0 == block) {
+            released.block.join(clock);
+        }
+        released
+    }
+
+    pub fn insert(&mut self, index: usize, mut store: Store) {
+        if store.continues() {
+            store.to_device.join(&self.stores[index - 1].to_device);
+        }
+        if self.stores.len() < STORES {
+            return self.stores.insert(index, store);
+        }
+        let oldest = self.stores.pop_front().expect("there are stores");
+        self.stores.insert(index - 1, store);
+        if !self.stores[0].continues() {
+            self.dropped.clear();
+        } else if !oldest.to_block.is_empty() {
+            let (block, clock) = self.dropped.entry(oldest.seat).or_default();
+            if *block == oldest.block {
+                clock.join(&oldest.to_block);
+            } else {
+                (*block, *clock) = (oldest.block, oldest.to_block);
+            }
+        }
+    }
+
+    pub fn record(&mut self, access: Event, block: u32) {
+        if self.accesses.is_empty() {
+            (self.blocks, self.any_narrow, self.any_write) = ((block, block), false, false);
+        } else if self.accesses.len() == ACCESSES {
+            self.accesses.drain(..ACCESSES / 2);
+        }
+        self.blocks = (self.blocks.0.min(block), self.blocks.1.max(block));
+        self.any_narrow |= !access.is(is::WIDE);
+        if access.is(is::WRITE) {
+            (self.any_write, self.after_writes) = (true, Clock::default());
+        }
+        self.accesses.push(access);
+    }
+
+    /// An earlier access to this word that races with `access`. `same_word` says that it is an
+    /// atomic access of this word's address and size.
+    pub fn conflict(&mut self, access: &Event, same_word: bool, view: &Viewpoint) -> Option<Event> {
+        let block = view.block_of(access.thread);
+        let all_strong = self.blocks == (block, block) || (access.is(is::WIDE) && !self.any_narrow);
+        let no_write_in_the_way = !self.any_write || view.clock.descends_from(&self.after_writes);
+        if (same_word && all_strong) || (!access.is(is::WRITE) && no_write_in_the_way) {
+            return None;
+        }
+
+        // A write also precedes whatever a read that observed it precedes, directly or through
+        // read-modify-writes. Going back in time, those reads turn up before the write does.
+        let mut observed = BinaryHeap::new();
+        let mut by_clock_alone = !same_word;
+        for earlier in self.accesses.iter().rev() {
+            let mut ordered = false;
+            while observed.peek().is_some_and(|&time| time >= earlier.time) {
+                ordered |= observed.pop() == Some(earlier.time);
+            }
+            if !ordered && view.clock.get(earlier.thread) >= earlier.time {
+                ordered = true;
+            } else if !ordered && earlier.thread == access.thread {
+                (ordered, by_clock_alone) = (true, false);
+            }
+            if ordered {
+                if earlier.is(is::OBSERVING) {
+                    observed.push(earlier.detail);
+                }
+                continue;
+            }
+            let strong = same_word
+                && (view.block_of(earlier.thread) == block
+                    || earlier.flags & access.flags & is::WIDE != 0);
+            if (earlier.flags | access.flags) & is::WRITE != 0 && !strong && !earlier.is(is::EXEMPT)
+            {
+                return Some(*earlier);
+            }
+        }
+        if by_clock_alone {
+            self.after_writes = view.clock.clone();
+        }
+        None
+    }
+}

@@ -1,0 +1,106 @@
+//! Weakens one operation of a kernel, so that tests can show that the checker would notice.
+
+use crate::engine::request::{Atomic, Op, Request};
+use crate::{Options, Order, Scope, Site};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// What an operation can lose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// It no longer acquires.
+    Acquire,
+    /// It no longer releases.
+    Release,
+    /// `fence.sc` becomes `fence.acq_rel`.
+    SeqCst,
+    /// It has block scope.
+    Scope,
+    /// The barrier still gathers its threads, but orders no memory.
+    Barrier,
+}
+
+/// One strength of the operation at one site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Weakening {
+    /// The line that calls the operation.
+    pub site: Site,
+    /// What it loses.
+    pub strength: Strength,
+}
+
+/// Collects every weakening that the launches given it could have had.
+#[derive(Clone, Debug, Default)]
+pub struct Survey(Arc<Mutex<BTreeSet<Weakening>>>);
+
+impl Survey {
+    /// What it has met so far.
+    pub fn met(&self) -> BTreeSet<Weakening> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Mutation {
+    survey: Option<Survey>,
+    weakening: Option<Weakening>,
+}
+
+impl Options {
+    /// Notes in `survey` what could be weakened.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn survey(mut self, survey: &Survey) -> Options {
+        self.mutation.survey = Some(survey.clone());
+        self
+    }
+
+    /// Weakens an operation. Read-modify-writes stay atomic and barriers still wait, so a lock
+    /// still excludes.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn weaken(mut self, weakening: Weakening) -> Options {
+        self.mutation.weakening = Some(weakening);
+        self
+    }
+}
+
+impl Mutation {
+    fn keeps(&self, site: Site, strength: Strength) -> bool {
+        let this = Weakening { site, strength };
+        if let Some(Survey(met)) = &self.survey {
+            met.lock().unwrap_or_else(PoisonError::into_inner).insert(this);
+        }
+        self.weakening != Some(this)
+    }
+
+    pub fn keeps_barrier(&self, request: &Request) -> bool {
+        self.keeps(request.op_site, Strength::Barrier)
+    }
+
+    /// The order and scope that an atomic operation or fence is left with.
+    #[inline]
+    pub fn apply(&self, request: &Request, order: Order, scope: Scope) -> (Order, Scope) {
+        if self.survey.is_none() && self.weakening.is_none() {
+            return (order, scope);
+        }
+        let (reads, writes) = match request.op {
+            Op::Atomic { action: Atomic::Load | Atomic::Wait(_), .. } => (true, false),
+            Op::Atomic { action: Atomic::Store(_), .. } => (false, true),
+            _ => (true, true),
+        };
+        let keeps = |strength| self.keeps(request.op_site, strength);
+        let acquires =
+            reads && !matches!(order, Order::Relaxed | Order::Release) && keeps(Strength::Acquire);
+        let releases =
+            writes && !matches!(order, Order::Relaxed | Order::Acquire) && keeps(Strength::Release);
+        let order = match (acquires, releases) {
+            (true, true) if order == Order::SeqCst && keeps(Strength::SeqCst) => order,
+            (true, true) => Order::AcqRel,
+            (true, false) => Order::Acquire,
+            (false, true) => Order::Release,
+            (false, false) => Order::Relaxed,
+        };
+        (order, if scope != Scope::Block && keeps(Strength::Scope) { scope } else { Scope::Block })
+    }
+}
