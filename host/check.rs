@@ -1,6 +1,73 @@
-//! The simulator's options and reports.
+//! The checker: its options, its reports, and the call that tries many schedules.
+//!
+//! Every launch on the simulator is checked, under one seed. [`explore`] tries many.
+//!
+//! ```
+//! use warpsync::Error;
+//! use warpsync::check::{Cause, Fault, Options, explore};
+//! use warpsync_kernels::{Global, kernel};
+//!
+//! #[kernel]
+//! fn count(total: Global<u32>) {
+//!     total.write(0, total.read(0) + 1);
+//! }
+//!
+//! let failure = explore(100, &Options::default(), |device| {
+//!     let total = device.zeroed(1)?;
+//!     device.launch(count(&total)).block(2).simulate()?;
+//!     Ok(())
+//! });
+//! let Err(Error::Check(report)) = failure else { panic!("the race was missed") };
+//! assert!(matches!(report.faults[0], Fault::Race { cause: Cause::NoSynchronization, .. }));
+//! ```
+
+use std::mem::discriminant;
 
 pub use warpsync_sim::{
     Access, Arrivals, Awaited, Cause, Fault, Options, Outcome, Place, Policy, Repair, Report,
     Scope, Source, Strategy, Stuck, ThreadAt,
 };
+
+use crate::{Device, Error, Result};
+
+/// Runs `test` on a fresh simulator for each of `seeds` seeds (at least one), across the cores.
+///
+/// The seeds count up from that of `options`. When `options` replays a report, as the default does
+/// if `WARPSYNC_REPLAY` is set, only that one run is made. `test` must depend on nothing but the
+/// device: a failing one is called again and again, to shrink its schedule.
+///
+/// # Errors
+///
+/// The error of the lowest seed that fails, under the schedule with the fewest context switches
+/// that was found to fail likewise.
+///
+/// # Panics
+///
+/// If `test` does, as on a wrong result. How to replay that is printed first.
+pub fn explore(
+    seeds: u64,
+    options: &Options,
+    test: impl Fn(&Device) -> Result<()> + Sync,
+) -> Result<()> {
+    warpsync_sim::explore(seeds, options, |options| test(&Device::simulator_with(options)), alike)
+}
+
+/// Whether a shrunk schedule still shows the failure that was found.
+fn alike(found: &Error, shrunk: &Error) -> bool {
+    match (found, shrunk) {
+        (Error::Check(found), Error::Check(shrunk)) => {
+            match (&found.faults[0], &shrunk.faults[0]) {
+                (
+                    Fault::Race { place, cause, .. },
+                    Fault::Race { place: other, cause: why, .. },
+                ) => (&place.buffer, cause) == (&other.buffer, why),
+                (found, shrunk) => discriminant(found) == discriminant(shrunk),
+            }
+        }
+        (Error::Panic { at, .. }, Error::Panic { at: other, .. })
+        | (Error::OutOfBounds { at, .. }, Error::OutOfBounds { at: other, .. }) => {
+            (&at.file, at.line) == (&other.file, other.line)
+        }
+        _ => discriminant(found) == discriminant(shrunk),
+    }
+}

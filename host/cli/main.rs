@@ -1,6 +1,7 @@
 //! The `warpsync` command. Each subcommand is a module with an `Arguments` type that has `run`.
 
 mod devices;
+mod litmus;
 mod verify;
 
 use std::error::Error;
@@ -30,6 +31,7 @@ struct Cli {
 enum Command {
     Verify(verify::Arguments),
     Devices(devices::Arguments),
+    Litmus(litmus::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -37,6 +39,7 @@ fn main() -> ExitCode {
         None => verify::Arguments::default().run(),
         Some(Command::Verify(arguments)) => arguments.run(),
         Some(Command::Devices(arguments)) => arguments.run(),
+        Some(Command::Litmus(arguments)) => arguments.run(),
     };
     exit.unwrap_or_else(|error| {
         let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);

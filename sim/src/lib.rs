@@ -29,7 +29,10 @@
 
 mod checker;
 mod engine;
+mod explore;
 mod launch;
+#[doc(hidden)]
+pub mod litmus;
 mod memory;
 mod model;
 #[doc(hidden)]
@@ -37,8 +40,11 @@ pub mod mutation;
 pub mod ops;
 mod options;
 mod report;
+mod schedule;
 
 pub use engine::run;
+#[doc(hidden)]
+pub use explore::explore;
 pub use launch::{Buffer, Launch, Outcome, SharedArray};
 pub use memory::Memory;
 pub use model::{Order, Scope, Site, Until};

@@ -2,6 +2,7 @@
 
 use crate::engine::MAX_RESIDENT_THREADS;
 use crate::mutation::Mutation;
+use crate::schedule::{Recorder, Replay};
 
 /// The environment variable whose value replaces the default seed.
 pub(crate) const REPLAY_VARIABLE: &str = "WARPSYNC_REPLAY";
@@ -51,7 +52,11 @@ pub enum Policy {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    pub(crate) seed: u64,
+    pub(crate) replay: Replay,
+    /// Whether `replay` came from a report.
+    pub(crate) replaying: bool,
+    pub(crate) invalid_replay: Option<String>,
+    pub(crate) recorder: Option<Recorder>,
     pub(crate) checked: bool,
     pub(crate) resident_blocks: Option<u32>,
     pub(crate) step_limit: u64,
@@ -62,9 +67,21 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        let replay = std::env::var(REPLAY_VARIABLE).ok();
+        match std::env::var_os(REPLAY_VARIABLE).filter(|text| !text.is_empty()) {
+            Some(text) => Options::seeded(0).replay(&text.to_string_lossy()),
+            None => Options::seeded(0),
+        }
+    }
+}
+
+impl Options {
+    /// The defaults, whatever the environment says.
+    pub(crate) fn seeded(seed: u64) -> Options {
         Options {
-            seed: replay.and_then(|seed| seed.parse().ok()).unwrap_or(0),
+            replay: Replay { seed, turns: None },
+            replaying: false,
+            invalid_replay: None,
+            recorder: None,
             checked: true,
             resident_blocks: None,
             step_limit: 100_000_000,
@@ -73,14 +90,27 @@ impl Default for Options {
             mutation: Mutation::default(),
         }
     }
-}
 
-impl Options {
-    /// Decides every choice that the simulator makes. The default is 0, or what the environment
-    /// variable `WARPSYNC_REPLAY` holds.
+    /// Decides every choice that the simulator makes. The default is 0, unless the environment
+    /// variable `WARPSYNC_REPLAY` gives a [`replay`](Self::replay).
     #[must_use]
     pub fn seed(self, seed: u64) -> Options {
-        Options { seed, ..self }
+        Options {
+            replay: Replay { seed, turns: None },
+            replaying: false,
+            invalid_replay: None,
+            ..self
+        }
+    }
+
+    /// Repeats the run that a [`Report::replay`](crate::Report::replay) names: its seed, and its
+    /// schedule if that was shrunk. The other options must be as they were. Given any other text,
+    /// launches are refused.
+    #[must_use]
+    pub fn replay(self, text: &str) -> Options {
+        let replay = Replay::parse(text);
+        let invalid_replay = replay.is_none().then(|| text.to_owned());
+        Options { replay: replay.unwrap_or_default(), replaying: true, invalid_replay, ..self }
     }
 
     /// Whether to look for races and reads of unwritten memory, and to let loads return stale

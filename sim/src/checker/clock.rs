@@ -84,7 +84,7 @@ impl Clock {
             match &node.body {
                 Body::Lanes(times) => return times[thread as usize % 32],
                 Body::Children { shift, children } => {
-                    clock = &children[(thread as usize / 32 >> shift) % FANOUT];
+                    clock = &children[((thread as usize / 32) >> shift) % FANOUT];
                 }
             }
         }

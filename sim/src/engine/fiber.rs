@@ -64,6 +64,16 @@ impl Context {
 
 thread_local! {
     static CURRENT: Cell<*const Context> = const { Cell::new(ptr::null()) };
+    static QUIET: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `f`, catching a panic without printing it.
+pub fn quietly<R>(f: impl FnOnce() -> R) -> std::thread::Result<R> {
+    install_panic_hook();
+    let outer = QUIET.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(f));
+    QUIET.set(outer);
+    result
 }
 
 pub fn on_simulated_thread() -> bool {
@@ -114,11 +124,12 @@ pub fn install_panic_hook() {
     INSTALL.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            if !on_simulated_thread() {
-                return previous(info);
+            if on_simulated_thread() {
+                let site = info.location().map(|at| (at.file().to_owned(), at.line()));
+                context(|context| context.common.panic_site.set(site));
+            } else if !QUIET.get() {
+                previous(info);
             }
-            let site = info.location().map(|at| (at.file().to_owned(), at.line()));
-            context(|context| context.common.panic_site.set(site));
         }));
     });
 }

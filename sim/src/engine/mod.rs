@@ -10,6 +10,7 @@ mod space;
 mod stacks;
 mod stall;
 mod start;
+mod turns;
 mod waiters;
 
 pub use stacks::MAX_RESIDENT_THREADS;
@@ -98,6 +99,7 @@ struct Engine<'a> {
     seats: Vec<Seat>,
     stacks: Stacks,
     scheduler: Scheduler,
+    turns: turns::Turns,
     rng: Rng,
     waiters: Waiters,
     /// Threads that seem to spin. They rest until their word changes, or for a while.
@@ -116,8 +118,7 @@ impl Engine<'_> {
         (0..self.seats.len()).for_each(|seat| self.start_block(seat));
         let mut running = None;
         while self.finished < self.blocks {
-            let give_way = std::mem::take(&mut self.give_way);
-            let Some(slot) = self.scheduler.next(running, give_way) else {
+            let Some(slot) = self.next_thread(running) else {
                 self.wake_the_overlooked_or_give_up()?;
                 continue;
             };
@@ -298,7 +299,7 @@ impl Engine<'_> {
     fn choices(&self, slot: Slot) -> Rng {
         let Who { ordinal, index } = self.who(slot);
         let step = u64::from(self.threads[slot as usize].steps) << 32 | u64::from(index);
-        let block = Rng::with_seed(self.options.seed ^ ordinal.rotate_left(32)).u64(..);
+        let block = Rng::with_seed(self.options.replay.seed ^ ordinal.rotate_left(32)).u64(..);
         Rng::with_seed(block ^ step).fork()
     }
 }

@@ -1,7 +1,7 @@
 //! Picks the thread that takes the next step.
 
 use super::Slot;
-use crate::Strategy;
+use crate::{Options, Strategy};
 use fastrand::Rng;
 use std::collections::BinaryHeap;
 
@@ -32,14 +32,17 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(strategy: Strategy, seed: u64, slots: usize) -> Scheduler {
+    pub fn new(options: &Options, slots: usize) -> Scheduler {
         use Strategy::*;
+        let seed = options.replay.seed;
         let mut rng = Rng::with_seed(seed).fork();
-        let strategy = match strategy {
+        let strategy = match options.strategy {
             Mixed => [Random, Priority, WarpsInStep, LanesApart][(seed % 4) as usize],
             chosen => chosen,
         };
         let (ready, stretch) = match strategy {
+            // Past a written schedule, threads are preempted only so that none starves.
+            _ if options.replay.turns.is_some() => (Ready::Pool(Vec::new()), 1 << 12),
             Mixed | Random => (Ready::Pool(Vec::new()), 1),
             LanesApart => (Ready::Pool(Vec::new()), 8 << rng.u32(..6)),
             Priority => {
@@ -110,6 +113,19 @@ impl Scheduler {
                 Some(*warp * 32 + lane)
             }
         }
+    }
+
+    /// Takes `slot` out of the ready threads in place of `running`, if it is among them.
+    pub fn switch_to(&mut self, slot: Slot, running: Option<Slot>) -> bool {
+        let Ready::Pool(pool) = &mut self.ready else {
+            unreachable!("written schedules use a pool")
+        };
+        if running != Some(slot) {
+            let Some(index) = pool.iter().position(|&ready| ready == slot) else { return false };
+            pool.swap_remove(index);
+            pool.extend(running);
+        }
+        true
     }
 
     fn push_after_step(&mut self, slot: Slot, demote: bool) {

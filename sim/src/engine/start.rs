@@ -8,6 +8,7 @@ use super::stacks::Stacks;
 use super::{Engine, Fatal};
 use crate::checker::{Checker, MAX_BYTES, MAX_THREADS};
 use crate::launch::{coordinates, volume};
+use crate::options::REPLAY_VARIABLE;
 use crate::{Fault, Launch, Options, Outcome, Report};
 use fastrand::Rng;
 use std::iter::repeat_with;
@@ -24,15 +25,15 @@ pub fn run(
     progress: &mut dyn FnMut(u64),
     body: &dyn Fn(),
 ) -> Result<Outcome, Box<Report>> {
-    let (findings, steps) = simulate(launch, options, progress, body).unwrap_or_else(|refusal| {
-        let mut findings = Findings::default();
-        findings.faults.push(*refusal);
-        (findings, 0)
+    let mut report = Report::new(launch, options);
+    let steps = simulate(launch, options, progress, body, &mut report).unwrap_or_else(|refusal| {
+        report.faults.push(*refusal);
+        0
     });
-    if findings.faults.is_empty() {
-        Ok(Outcome { warnings: findings.warnings, steps })
+    if report.faults.is_empty() {
+        Ok(Outcome { warnings: report.warnings, steps })
     } else {
-        Err(Box::new(Report::new(launch, options, findings.faults, findings.warnings)))
+        Err(Box::new(report))
     }
 }
 
@@ -45,6 +46,11 @@ fn vet(launch: &Launch, options: &Options) -> Result<u32, Fatal> {
     let (blocks, threads) = (volume(launch.grid), volume(launch.block));
     if fiber::on_simulated_thread() {
         return Err(refuse("a kernel cannot launch another".to_owned()));
+    }
+    if let Some(text) = &options.invalid_replay {
+        return Err(refuse(format!(
+            "{REPLAY_VARIABLE} or `Options::replay` has `{text:.80}`, which is not a seed from a report"
+        )));
     }
     if blocks == 0 {
         return Err(refuse("the grid has no blocks".to_owned()));
@@ -69,12 +75,14 @@ fn vet(launch: &Launch, options: &Options) -> Result<u32, Fatal> {
     Ok(blocks.min(capacity.into()) as u32)
 }
 
+/// Fills in `report`, and returns the number of steps.
 fn simulate(
     launch: &Launch,
     options: &Options,
     progress: &mut dyn FnMut(u64),
     body: &dyn Fn(),
-) -> Result<(Findings, u64), Fatal> {
+    report: &mut Report,
+) -> Result<u64, Fatal> {
     let seats = vet(launch, options)?;
     let (blocks, block_threads) = (volume(launch.grid), volume(launch.block) as u32);
     let padded = block_threads.next_multiple_of(32);
@@ -119,13 +127,14 @@ fn simulate(
         blocks,
         started: 0,
         finished: 0,
-        order: BlockOrder::new(blocks, options.seed),
+        order: BlockOrder::new(blocks, options.replay.seed),
         threads: repeat_with(Default::default).take(slots).collect(),
         warps: repeat_with(Default::default).take(slots / 32).collect(),
         seats: repeat_with(Default::default).take(seats as usize).collect(),
         stacks: Stacks::reserve(seats * block_threads),
-        scheduler: Scheduler::new(options.strategy, options.seed, slots),
-        rng: Rng::with_seed(options.seed),
+        scheduler: Scheduler::new(options, slots),
+        turns: Default::default(),
+        rng: Rng::with_seed(options.replay.seed),
         waiters: Default::default(),
         nappers: Default::default(),
         holders: Default::default(),
@@ -138,5 +147,12 @@ fn simulate(
     if let Err(fault) = engine.run() {
         engine.findings.faults.push(*fault);
     }
-    Ok((std::mem::take(&mut engine.findings), engine.steps))
+    let (findings, turns) =
+        (std::mem::take(&mut engine.findings), std::mem::take(&mut engine.turns));
+    (report.faults, report.warnings) = (findings.faults, findings.warnings);
+    (report.preemptions, report.preempted) = (turns.preemptions, turns.preempted);
+    if let Some(recorder) = &options.recorder {
+        recorder.launch_ended(turns.recorded, engine.steps);
+    }
+    Ok(engine.steps)
 }

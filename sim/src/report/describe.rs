@@ -1,7 +1,7 @@
 //! Puts each fault into words.
 
 use super::diagnostic::Diagnostic;
-use super::{Access, Awaited, Cause, Fault, Place, Repair, Source, Stuck, ThreadAt};
+use super::{Access, Awaited, Cause, Fault, Place, Repair, Report, Source, Stuck, ThreadAt};
 use crate::Scope;
 use std::fmt;
 
@@ -159,6 +159,15 @@ fn waits(mut diagnostic: Diagnostic, stuck: &[Stuck]) -> Diagnostic {
         diagnostic = diagnostic.note(format!("{left_out} more threads are not shown"));
     }
     diagnostic
+}
+
+pub fn preemptions(report: &Report) -> Diagnostic {
+    let plural = if report.preemptions == 1 { "" } else { "s" };
+    let title =
+        format!("the schedule has {} preemption{plural} before the fault", report.preemptions);
+    report.preempted.iter().fold(Diagnostic::new(title), |diagnostic, by| {
+        diagnostic.label(&by.source, format!("{} is set aside before this", who(by)))
+    })
 }
 
 fn describe(fault: &Fault) -> Diagnostic {

@@ -21,18 +21,29 @@ pub struct Report {
     pub faults: Vec<Fault>,
     /// What was suspect, but not an error under the launch's options.
     pub warnings: Vec<Fault>,
-    /// The seed that gives this report again.
+    /// The launch's seed.
     pub seed: u64,
+    /// What gives this report again, in `WARPSYNC_REPLAY` or [`Options::replay`]: the seed, and
+    /// the schedule if that was shrunk.
+    pub replay: String,
+    /// How often, before the first fault, a thread that could have gone on was set aside.
+    pub preemptions: u64,
+    /// For a shrunk schedule, where the first 16 of those threads were.
+    pub preempted: Vec<ThreadAt>,
 }
 
 impl Report {
-    pub(crate) fn new(
-        launch: &Launch,
-        options: &Options,
-        faults: Vec<Fault>,
-        warnings: Vec<Fault>,
-    ) -> Report {
-        Report { kernel: launch.kernel.to_owned(), faults, warnings, seed: options.seed }
+    /// A report with no faults yet.
+    pub(crate) fn new(launch: &Launch, options: &Options) -> Report {
+        Report {
+            kernel: launch.kernel.to_owned(),
+            faults: Vec::new(),
+            warnings: Vec::new(),
+            seed: options.replay.seed,
+            replay: options.replay.to_string(),
+            preemptions: 0,
+            preempted: Vec::new(),
+        }
     }
 }
 
@@ -44,11 +55,14 @@ impl fmt::Display for Report {
         for warning in &self.warnings {
             writeln!(f, "warning: {warning}\n")?;
         }
+        if !self.preempted.is_empty() {
+            writeln!(f, "note: {}\n", describe::preemptions(self))?;
+        }
         let kernel = diagnostic::printable(&self.kernel);
         if let [Fault::TooLarge { .. } | Fault::CannotRun { .. }] = self.faults[..] {
             return write!(f, "kernel `{kernel}` did not run");
         }
-        write!(f, "kernel `{kernel}` failed; replay it with {REPLAY_VARIABLE}={}", self.seed)
+        write!(f, "kernel `{kernel}` failed; replay it with {REPLAY_VARIABLE}={}", self.replay)
     }
 }
 

@@ -1,0 +1,238 @@
+//! The layout of a litmus file: initial state, a column of code per thread, and a formula.
+
+use super::condition::{Condition, Term};
+use super::instruction::{Instruction, Reader, is_register};
+use super::lexer::{Names, Parsed, Tokens};
+use super::{MAX_THREADS, ParseError, Test, Thread};
+
+#[derive(Default)]
+struct Column<'a> {
+    registers: Names<'a>,
+    labels: Names<'a>,
+    /// Each instruction, with its line.
+    code: Vec<(Instruction, usize)>,
+}
+
+/// The names met so far.
+struct Scope<'a> {
+    locations: Names<'a>,
+    /// By thread number.
+    columns: Vec<Column<'a>>,
+    /// The thread number of each column, from left to right.
+    order: Vec<usize>,
+}
+
+pub fn parse(text: &str) -> Parsed<Test> {
+    let tokens = &mut Tokens::new(text);
+    if !(tokens.eat("PTX") || tokens.eat("ptx")) {
+        return tokens.expected("`PTX`, with which a PTX litmus test starts");
+    }
+    tokens.skip_preamble();
+    let columns = (0..MAX_THREADS).map(|_| Column::default()).collect();
+    let mut scope = Scope { locations: Names::default(), columns, order: Vec::new() };
+    let initial = scope.initial_state(tokens)?;
+    let places = scope.header(tokens)?;
+    while !matches!(tokens.peek(), "" | "locations" | "filter" | "exists" | "forall" | "~" | "not")
+    {
+        scope.row(tokens)?;
+    }
+    let witness = scope.witness(tokens)?;
+
+    let mut memory = vec![0; scope.locations.len()];
+    let mut threads = vec![Thread::default(); MAX_THREADS];
+    for (thread, column) in threads.iter_mut().zip(&scope.columns) {
+        (thread.registers, thread.code) = (vec![0; column.registers.len()], column.finish()?);
+    }
+    for (term, value) in initial {
+        match term {
+            Term::Location(location) => memory[location] = value,
+            Term::Register { thread, register } => threads[thread].registers[register] = value,
+            Term::Constant(_) => {}
+        }
+    }
+    let placed = scope.order.iter().zip(places);
+    let threads = placed.map(|(&number, place)| Thread { place, ..threads[number].clone() });
+    Ok(Test { memory, threads: threads.collect(), witness })
+}
+
+impl Column<'_> {
+    /// The code, once every label that it uses is known to be defined once.
+    fn finish(&self) -> Parsed<Vec<Instruction>> {
+        let fail = |line, message: &str| Err(ParseError { line, message: message.to_owned() });
+        let mut defined = vec![false; self.labels.len()];
+        for &(instruction, line) in &self.code {
+            if let Instruction::Label(label) = instruction
+                && std::mem::replace(&mut defined[label], true)
+            {
+                return fail(line, "this thread already has that label");
+            }
+        }
+        let lost =
+            |i: &Instruction| matches!(*i, Instruction::Branch { label, .. } if !defined[label]);
+        match self.code.iter().find(|(instruction, _)| lost(instruction)) {
+            Some(&(_, line)) => fail(line, "this thread has no such label"),
+            None => Ok(self.code.iter().map(|&(instruction, _)| instruction).collect()),
+        }
+    }
+}
+
+/// `P3` or `3`.
+fn thread_number(tokens: &mut Tokens) -> Parsed<usize> {
+    let token = tokens.peek();
+    let Ok(number) = token.strip_prefix('P').unwrap_or(token).parse::<usize>() else {
+        return tokens.expected("a thread such as `P0`");
+    };
+    tokens.take();
+    if number >= MAX_THREADS {
+        return tokens
+            .error(format!("a test can have at most {MAX_THREADS} threads, numbered from 0"));
+    }
+    Ok(number)
+}
+
+impl<'a> Scope<'a> {
+    /// `P0:r1`, as a thread's number and the register's.
+    fn register(&mut self, tokens: &mut Tokens<'a>) -> Parsed<(usize, usize)> {
+        let thread = thread_number(tokens)?;
+        tokens.expect(":")?;
+        if !is_register(tokens.peek()) {
+            return tokens.expected("a register such as `r0`");
+        }
+        Ok((thread, self.columns[thread].registers.index(tokens.take())))
+    }
+
+    /// Its registers are named by thread number.
+    fn initial_state(&mut self, tokens: &mut Tokens<'a>) -> Parsed<Vec<(Term, i64)>> {
+        let mut initial = Vec::new();
+        tokens.expect("{")?;
+        while !tokens.eat("}") {
+            if tokens.eat(";") {
+                continue;
+            }
+            let term = if tokens.peek_second() == ":" {
+                let (thread, register) = self.register(tokens)?;
+                Term::Register { thread, register }
+            } else {
+                Term::Location(self.locations.index(tokens.name("a location, a register or `}`")?))
+            };
+            if tokens.peek() == "@" {
+                return tokens.error("proxies and aliases are not supported".to_owned());
+            }
+            tokens.expect("=")?;
+            if !tokens.at_number() {
+                return tokens.expected("a number (an address as a value is not supported)");
+            }
+            initial.push((term, tokens.number()?));
+            if tokens.peek() != "}" {
+                tokens.expect(";")?;
+            }
+        }
+        tokens.eat(";");
+        Ok(initial)
+    }
+
+    /// Each column's block, and its index there.
+    fn header(&mut self, tokens: &mut Tokens<'a>) -> Parsed<Vec<(u32, u32)>> {
+        let (mut places, mut blocks, mut only_gpu) = (Vec::<(u32, u32)>::new(), Vec::new(), None);
+        while places.is_empty() || tokens.eat("|") {
+            let number = thread_number(tokens)?;
+            if self.order.contains(&number) {
+                return tokens.error(format!("thread P{number} is declared twice"));
+            }
+            self.order.push(number);
+            let mut unit = |before, name| {
+                tokens.expect(before)?;
+                tokens.expect(name)?;
+                tokens.number()
+            };
+            let (cta, gpu) = (unit("@", "cta")?, unit(",", "gpu")?);
+            if *only_gpu.get_or_insert(gpu) != gpu {
+                return tokens.error("threads on more than one GPU are not supported".to_owned());
+            }
+            let block = blocks.iter().position(|&known| known == cta).unwrap_or(blocks.len());
+            if block == blocks.len() {
+                blocks.push(cta);
+            }
+            let index = places.iter().filter(|place| place.0 == block as u32).count();
+            places.push((block as u32, index as u32));
+        }
+        tokens.expect(";").map(|()| places)
+    }
+
+    fn row(&mut self, tokens: &mut Tokens<'a>) -> Parsed<()> {
+        for (index, &number) in self.order.iter().enumerate() {
+            let Column { registers, labels, code } = &mut self.columns[number];
+            let mut reader = Reader { tokens, locations: &mut self.locations, registers, labels };
+            // A label may share its cell with an instruction.
+            while !matches!(reader.tokens.peek(), "|" | "||" | ";") {
+                let instruction = reader.instruction()?;
+                code.push((instruction, reader.tokens.last_line()));
+                if !matches!(instruction, Instruction::Label(_)) {
+                    break;
+                }
+            }
+            let end = if index + 1 == self.order.len() { ";" } else { "|" };
+            if !tokens.eat(end) {
+                let message = format!(
+                    "expected `{end}`: a row has a cell for each of the {} threads",
+                    self.order.len()
+                );
+                return match tokens.peek() {
+                    "|" | "||" | ";" => tokens.error(message),
+                    _ => tokens.error(format!("expected `{end}` after the instruction")),
+                };
+            }
+        }
+        Ok(())
+    }
+
+    /// Its registers are named by column.
+    fn term(&mut self, tokens: &mut Tokens<'a>) -> Parsed<Term> {
+        if tokens.peek_second() == ":" {
+            let (number, register) = self.register(tokens)?;
+            return match self.order.iter().position(|&known| known == number) {
+                Some(thread) => Ok(Term::Register { thread, register }),
+                None => tokens.error(format!("the test has no thread P{number}")),
+            };
+        }
+        if tokens.at_number() {
+            return tokens.number().map(Term::Constant);
+        }
+        let name = tokens.name("a location, a register such as `P0:r0`, or a number")?;
+        match self.locations.get(name) {
+            Some(location) => Ok(Term::Location(location)),
+            None => tokens.error(format!("the test has no location `{name:.40}`")),
+        }
+    }
+
+    fn witness(&mut self, tokens: &mut Tokens<'a>) -> Parsed<Condition> {
+        if tokens.eat("locations") {
+            tokens.expect("[")?;
+            while !tokens.eat("]") {
+                self.term(tokens)?;
+                tokens.eat(";");
+            }
+        }
+        let mut formula = |tokens: &mut Tokens<'a>| {
+            let formula = Condition::parse(tokens, &mut |tokens| self.term(tokens), 0)?;
+            tokens.eat(";");
+            Ok(formula)
+        };
+        let mut parts = Vec::new();
+        if tokens.eat("filter") {
+            parts.push(formula(tokens)?);
+        }
+        let negated = tokens.eat("~") || tokens.eat("not");
+        if tokens.eat("exists") {
+            parts.push(formula(tokens)?);
+        } else if !negated && tokens.eat("forall") {
+            parts.push(Condition::Not(Box::new(formula(tokens)?)));
+        } else {
+            return tokens.expected("`exists`, `~exists` or `forall`");
+        }
+        if !tokens.peek().is_empty() {
+            return tokens.expected("the end of the file");
+        }
+        Ok(Condition::All(parts))
+    }
+}

@@ -1,0 +1,74 @@
+//! Schedules written down: recorded from one launch, and forced on another.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// The most turns that are recorded of a launch.
+pub const MOST_TURNS: usize = 1 << 16;
+
+/// "Run this thread until it has taken this many steps in all."
+///
+/// The count is not relative to the turn before, so any selection of a schedule's turns is a
+/// schedule too. A turn whose thread cannot run is skipped, and after the last turn each thread
+/// runs until it has to wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Turn {
+    /// The block's place in the starting order times 1,024, plus the thread's index in it.
+    pub thread: u64,
+    pub steps: u32,
+}
+
+/// What a report tells the user to put in the environment: `SEED`, or `SEED:THREAD.STEPS,...`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Replay {
+    pub seed: u64,
+    pub turns: Option<Arc<[Turn]>>,
+}
+
+impl Replay {
+    pub fn parse(text: &str) -> Option<Replay> {
+        let turn = |turn: &str| {
+            let (thread, steps) = turn.split_once('.')?;
+            Some(Turn { thread: thread.parse().ok()?, steps: steps.parse().ok()? })
+        };
+        let (seed, turns) = match text.trim().split_once(':') {
+            Some((seed, turns)) => {
+                (seed, Some(turns.split_terminator(',').map(turn).collect::<Option<_>>()?))
+            }
+            None => (text.trim(), None),
+        };
+        Some(Replay { seed: seed.parse().ok()?, turns })
+    }
+}
+
+impl fmt::Display for Replay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.seed)?;
+        let Some(turns) = &self.turns else { return Ok(()) };
+        let turns: Vec<String> =
+            turns.iter().map(|t| format!("{}.{}", t.thread, t.steps)).collect();
+        write!(f, ":{}", turns.join(","))
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Recording {
+    /// The last launch's turns, up to its first fault.
+    pub turns: Vec<Turn>,
+    /// The steps of all launches.
+    pub steps: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Recorder(Arc<Mutex<Recording>>);
+
+impl Recorder {
+    pub fn launch_ended(&self, turns: Vec<Turn>, steps: u64) {
+        let mut recording = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *recording = Recording { turns, steps: recording.steps + steps };
+    }
+
+    pub fn take(&self) -> Recording {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
