@@ -15,8 +15,13 @@ use std::hash::Hash;
 /// The operations that would have to be stronger, each with what it lacks.
 type Repairs = Vec<(Cause, Event)>;
 
-/// Ways that need more repairs than this are not followed.
-const MOST_REPAIRS: usize = 6;
+/// Ways that cost this much are not followed.
+const TOO_COSTLY: u32 = 20;
+
+/// Widening an operation is the smaller change: its author did mean it to synchronize.
+fn cost(repairs: &Repairs) -> u32 {
+    repairs.iter().map(|(cause, _)| if *cause == Cause::ScopeTooNarrow { 2 } else { 3 }).sum()
+}
 
 /// News on its way through memory.
 #[derive(Clone)]
@@ -34,7 +39,7 @@ fn lacking(mut repairs: Repairs, cause: Cause, event: &Event) -> Repairs {
 }
 
 fn keep_better<K: Hash + Eq>(best: &mut FxHashMap<K, Repairs>, key: K, repairs: Repairs) {
-    if best.get(&key).map_or(MOST_REPAIRS + 1, Vec::len) > repairs.len() {
+    if best.get(&key).map_or(TOO_COSTLY, cost) > cost(&repairs) {
         best.insert(key, repairs);
     }
 }
@@ -85,7 +90,7 @@ impl Search {
         if let Some(message) = &carried {
             self.acquire(message.clone(), access);
             let earlier = self.pending.get(&access.thread);
-            if earlier.is_none_or(|earlier| earlier.repairs.len() >= message.repairs.len()) {
+            if earlier.is_none_or(|earlier| cost(&earlier.repairs) >= cost(&message.repairs)) {
                 self.pending.insert(access.thread, message.clone());
             }
         }
@@ -100,7 +105,7 @@ impl Search {
             head: *access,
         });
         let ways = [self.fenced.get(&access.thread).cloned(), carried, own].into_iter().flatten();
-        if let Some(message) = ways.min_by_key(|way| (way.repairs.len(), !way.head.is(is::WIDE))) {
+        if let Some(message) = ways.min_by_key(|way| (cost(&way.repairs), !way.head.is(is::WIDE))) {
             self.stores.insert(access.time, (*access, message));
         }
     }
@@ -108,7 +113,7 @@ impl Search {
     fn barrier(&mut self, warps: &[Event]) {
         let threads = || warps.iter().flat_map(|warp| lanes(warp.detail).map(|l| warp.thread + l));
         let known = threads().filter_map(|thread| self.knowing.get(&thread));
-        if let Some(best) = known.min_by_key(|repairs| repairs.len()).cloned() {
+        if let Some(best) = known.min_by_key(|repairs| cost(repairs)).cloned() {
             threads().for_each(|thread| keep_better(&mut self.knowing, thread, best.clone()));
         }
     }
