@@ -42,6 +42,7 @@ pub mod lanes;
 mod lock;
 pub mod scope;
 mod shared;
+mod unroll;
 mod view;
 
 pub use arch::public::*;

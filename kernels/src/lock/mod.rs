@@ -1,12 +1,26 @@
-//! Locks and their relatives. Each is written once, over `arch`, and is unlocked when all zero.
+//! Locks and their relatives. Each is written once, over `arch`, and is valid when all zero.
 
+mod block;
 mod cohort;
+mod combiner;
 mod deferred;
+mod latch;
 mod mutex;
+mod once;
 mod pause;
+mod payload;
+mod rw;
+mod semaphore;
 mod spin;
 mod ticket;
 
+pub use block::{BlockGuard, BlockMutex};
+pub use combiner::{Combine, Combiner};
 pub use deferred::{Deferred, Lock};
+pub use latch::Latch;
 pub use mutex::{Mutex, MutexGuard};
+pub use once::Once;
+pub use payload::{PayloadGuard, PayloadMutex};
+pub use rw::{ReadGuard, RwLock, WriteGuard};
+pub use semaphore::Semaphore;
 pub use spin::{SpinGuard, SpinLock};

@@ -132,7 +132,7 @@ impl<T: Plain, S: Scope> Mutex<T, S> {
         arch::library(|| {
             let cohort = Cohort::wanting(self);
             let mut guard = cohort.leads().then(|| self.lock());
-            if size_of::<T>() <= CARRIED_BYTES {
+            if const { size_of::<T>() <= CARRIED_BYTES } {
                 let value = guard.as_deref().copied().unwrap_or(T::zeroed());
                 let (value, result) = cohort.take_turns(value, |value| arch::callback(|| f(value)));
                 if let Some(guard) = &mut guard {

@@ -42,10 +42,42 @@ impl Backoff {
         Self { nanos: Self::FIRST, limit: 1024 }
     }
 
+    /// For a combiner's caller with `ahead` requests before its own, each a few nanoseconds' work.
+    #[inline(always)]
+    pub(super) fn behind_requests(ahead: u32) -> Self {
+        Self { nanos: Self::FIRST, limit: Self::FIRST + ahead.min(512) + ahead / 16 }
+    }
+
     #[inline(always)]
     pub(super) fn next(&mut self) -> u32 {
         let nanos = self.nanos;
         self.nanos = (nanos + nanos / 2).min(self.limit);
         nanos
+    }
+}
+
+/// A sleep for a waiter who knows its place but not how fast the line moves, and so measures it.
+pub(super) struct Pace {
+    nanos: u32,
+    place: u32,
+}
+
+impl Pace {
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        Self { nanos: 0, place: 0 }
+    }
+
+    /// Aims at a quarter of the remaining wait, and at most doubles from one sleep to the next.
+    #[inline(always)]
+    pub(super) fn next<S: Scope>(&mut self, place: u32) -> u32 {
+        /// About what a look at the word takes, sleep or no sleep.
+        const LOOK: u32 = 256;
+        let moved = self.place.saturating_sub(place).saturating_mul(4);
+        let period = self.nanos + LOOK;
+        // Shifting by the difference of logarithms is as good as dividing, and far cheaper.
+        let aim = (2 * period) >> (place.leading_zeros() + 1).saturating_sub(moved.leading_zeros()).min(31);
+        *self = Self { nanos: aim.saturating_sub(LOOK).min(in_line::<S>(place)), place };
+        self.nanos
     }
 }

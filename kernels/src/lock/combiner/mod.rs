@@ -1,0 +1,216 @@
+//! Combining: instead of passing a lock around, one thread applies everybody's requests.
+//!
+//! A caller takes a ticket, posts its request in that ticket's slot of the [`ring`], and waits for
+//! the reply. Whoever finds no request pending becomes the [`server`], and serves in ticket order
+//! until none is left, or hands the role to the next caller once it has served its share.
+//!
+//! Every wait is for a lower ticket, or for a caller that has its ticket and so is running.
+
+mod ring;
+mod server;
+mod team;
+
+use core::cell::UnsafeCell;
+
+use self::ring::{Ring, Stage};
+use self::server::Server;
+use self::team::{Lanes, Solo, Team};
+use crate::atomic::{Acquire, Atomic};
+use crate::data::sync_element;
+use crate::{Plain, arch};
+
+/// State that a [`Combiner`] owns, with the sequential function that changes it.
+pub trait Combine: Plain {
+    /// What a caller asks: at most 64 bytes.
+    type Request: Plain;
+    /// What it gets back: at most 64 bytes.
+    type Reply: Plain;
+
+    /// Serves one request. It runs once per request, usually in another thread than the caller's,
+    /// and must not wait for other threads.
+    fn apply(&mut self, request: Self::Request) -> Self::Reply;
+}
+
+/// Owns a state, and applies requests to it one at a time: a mutex for heavy contention.
+///
+/// A lock costs a trip through memory for every holder. Here one thread keeps the state and serves
+/// everyone's requests, which is tens to hundreds of times faster when many threads want one lock.
+///
+/// - **Callers:** any threads may call [`apply`](Self::apply), whole warps
+///   [`apply_warp`](Self::apply_warp), and the two may be mixed. It lives in global memory.
+/// - **Orders:** the state only, at device scope. A request or reply publishes no other memory.
+/// - **Fairness:** first come, first served. A caller may be kept to serve others, for at most
+///   `2 * SLOTS` requests.
+/// - **Size:** 128 bytes, the state padded to 128, and `SLOTS` slots of twice the larger of request
+///   and reply, each rounded up to 8 bytes. `SLOTS` is a power of two; callers wait when all are
+///   in use. The default suits a full GPU.
+/// - **Misuse:** a [`Combine::apply`] that waits for other threads deadlocks.
+///
+/// ```
+/// # use warpsync_kernels::*;
+/// #[plain]
+/// struct Arena {
+///     used: u32,
+/// }
+///
+/// impl Combine for Arena {
+///     type Request = u32; // A size.
+///     type Reply = u32; // Its offset.
+///
+///     fn apply(&mut self, size: u32) -> u32 {
+///         self.used += size;
+///         self.used - size
+///     }
+/// }
+///
+/// #[kernel]
+/// fn reserve(arena: Global<Combiner<Arena>>, offsets: Global<u32>) {
+///     let wanted = (grid().rank() < offsets.len()).then_some(10);
+///     if let Some(offset) = arena.at(0).apply_warp(wanted) {
+///         offsets.write(grid().rank(), offset);
+///     }
+/// }
+/// # let device = warpsync::Device::simulator();
+/// let (arena, offsets) = (device.zeroed(1)?, device.zeroed(100)?);
+/// device.launch(reserve(&arena, &offsets)).grid(2).block(64).simulate()?;
+/// let mut offsets = offsets.to_vec()?;
+/// offsets.sort();
+/// assert!(offsets.into_iter().eq((0..1000).step_by(10)));
+/// assert_eq!(arena.to_vec()?[0].state_mut().used, 1000);
+/// # Ok::<(), warpsync::Error>(())
+/// ```
+#[repr(C)]
+pub struct Combiner<T: Combine, const SLOTS: usize = 4096> {
+    /// The next ticket in the high half, and the number of unserved tickets in the low half.
+    line: CacheLine<Atomic<u64>>,
+    state: CacheLine<UnsafeCell<T>>,
+    ring: Ring<T, SLOTS>,
+}
+
+#[repr(C, align(128))]
+struct CacheLine<T>(T);
+
+sync_element!([T: Combine, const SLOTS: usize] Combiner<T, SLOTS>);
+
+impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
+    /// An idle combiner, to upload to a buffer. Zeroed memory is one too, with a zeroed state.
+    pub fn new(state: T) -> Self {
+        Self::starting_at(state, 0)
+    }
+
+    /// For tests of wrapping: a combiner whose first ticket is `ticket`.
+    #[doc(hidden)]
+    pub fn starting_at(state: T, ticket: u32) -> Self {
+        Self {
+            line: CacheLine(Atomic::new(u64::from(ticket) << 32)),
+            state: CacheLine(UnsafeCell::new(state)),
+            ring: Ring::starting_at(ticket),
+        }
+    }
+
+    /// The state, on the host.
+    pub fn into_inner(self) -> T {
+        self.state.0.into_inner()
+    }
+
+    /// The state, on the host, without moving a large combiner through the stack.
+    pub fn state_mut(&mut self) -> &mut T {
+        self.state.0.get_mut()
+    }
+
+    /// Has `request` applied, and returns its reply. Any subset of threads may call it.
+    #[inline(always)]
+    #[track_caller]
+    pub fn apply(&self, request: T::Request) -> T::Reply {
+        arch::library(|| self.exchange(Solo, 1, request))
+    }
+
+    /// As [`apply`](Self::apply), several times faster: a warp queues once, and when it must serve,
+    /// its lanes fetch requests while one applies them.
+    ///
+    /// Every lane of the warp that has not exited must call it, with or without a request. A warp's
+    /// requests take effect in lane order. Lanes may name different combiners.
+    #[inline(always)]
+    #[track_caller]
+    pub fn apply_warp(&self, request: Option<T::Request>) -> Option<T::Reply> {
+        arch::library(|| {
+            let team = Lanes::sharing(self);
+            let mut waiting = team.ballot(request.is_some());
+            let mut reply = None;
+            while waiting != 0 {
+                // No more at once than there are slots, so that no lane needs a warp-mate's.
+                let mut asking = waiting;
+                if SLOTS < 32 {
+                    let place = (waiting & team.below()).count_ones() as usize;
+                    asking = team.ballot(team.is_in(waiting) && place < SLOTS);
+                }
+                let answer = self.exchange(team, asking, request.unwrap_or(bytemuck::Zeroable::zeroed()));
+                if team.is_in(asking) {
+                    reply = Some(answer);
+                }
+                waiting &= !asking;
+            }
+            reply
+        })
+    }
+
+    /// Gets the requests of the members in `asking` served. The others get a zeroed reply.
+    #[inline(always)]
+    fn exchange(&self, team: impl Team, asking: u32, request: T::Request) -> T::Reply {
+        let count = asking.count_ones();
+        let mut line = 0;
+        if team.leads() {
+            line = self.line.0.fetch_add(u64::from(count) << 32 | u64::from(count), Acquire);
+        }
+        let line = team.broadcast(line, team.leader());
+        let (first, ahead) = ((line >> 32) as u32, line as u32);
+        let ticket = first.wrapping_add((asking & team.below()).count_ones());
+        let slot = self.ring.slot(ticket);
+        let mut waiting = team.is_in(asking);
+        if waiting {
+            slot.expect(Stage::Free, ahead);
+            slot.write(Stage::Request, &request);
+        }
+
+        let mut reply = bytemuck::Zeroable::zeroed();
+        let mut head = first;
+        let mut unanswered = asking;
+        while ahead != 0 {
+            // Replies come in order, so the lowest member watches for all.
+            if team.is_in(unanswered & unanswered.wrapping_neg()) {
+                slot.wait_while(Stage::Request, ahead);
+            }
+            team.reconverge();
+            let mut chosen = false;
+            if waiting {
+                let contents = slot.read();
+                chosen = contents.begins(Stage::Baton);
+                if contents.is(Stage::Reply) {
+                    (reply, waiting) = (contents.value(), false);
+                    slot.free();
+                }
+            }
+            unanswered = team.ballot(waiting);
+            if unanswered == 0 {
+                return reply;
+            }
+            let chosen = team.ballot(chosen);
+            if chosen != 0 {
+                head = team.broadcast(ticket, chosen.trailing_zeros());
+                if team.leads() {
+                    self.ring.slot(head).take_baton();
+                }
+                break;
+            }
+        }
+
+        let end = first.wrapping_add(count);
+        Server::serve(self, team, head, end, || {
+            if waiting {
+                reply = slot.expect(Stage::Reply, 0).value();
+                slot.free();
+            }
+        });
+        reply
+    }
+}
