@@ -76,7 +76,8 @@ impl Pace {
         let moved = self.place.saturating_sub(place).saturating_mul(4);
         let period = self.nanos + LOOK;
         // Shifting by the difference of logarithms is as good as dividing, and far cheaper.
-        let aim = (2 * period) >> (place.leading_zeros() + 1).saturating_sub(moved.leading_zeros()).min(31);
+        let aim = (2 * period)
+            >> (place.leading_zeros() + 1).saturating_sub(moved.leading_zeros()).min(31);
         *self = Self { nanos: aim.saturating_sub(LOOK).min(in_line::<S>(place)), place };
         self.nanos
     }

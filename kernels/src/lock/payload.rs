@@ -53,7 +53,11 @@ impl<T: Plain, S: Scope> PayloadMutex<T, S> {
     /// An unlocked mutex, to upload to a buffer; `None` if the payload needs all 64 bits.
     /// Zeroed memory is one too.
     pub const fn new(value: T, payload: u64) -> Option<Self> {
-        if payload < HELD { Some(Self { word: Atomic::new(payload), value: UnsafeCell::new(value) }) } else { None }
+        if payload < HELD {
+            Some(Self { word: Atomic::new(payload), value: UnsafeCell::new(value) })
+        } else {
+            None
+        }
     }
 
     /// The value and the payload, on the host.

@@ -62,7 +62,11 @@ impl<T: Plain, S: Scope> RwLock<T, S> {
     #[doc(hidden)]
     pub const fn starting_at(value: T, count: u32) -> Self {
         let word = count as u64 * (READER + WRITER);
-        Self { arrived: Atomic::new(word), departed: Atomic::new(word), value: UnsafeCell::new(value) }
+        Self {
+            arrived: Atomic::new(word),
+            departed: Atomic::new(word),
+            value: UnsafeCell::new(value),
+        }
     }
 
     /// The value, on the host.

@@ -144,7 +144,8 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
                     let place = (waiting & team.below()).count_ones() as usize;
                     asking = team.ballot(team.is_in(waiting) && place < SLOTS);
                 }
-                let answer = self.exchange(team, asking, request.unwrap_or(bytemuck::Zeroable::zeroed()));
+                let answer =
+                    self.exchange(team, asking, request.unwrap_or(bytemuck::Zeroable::zeroed()));
                 if team.is_in(asking) {
                     reply = Some(answer);
                 }

@@ -9,12 +9,12 @@ use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
 
 use super::Combine;
+use crate::Plain;
 use crate::arch::{self, Level, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed, Release};
 use crate::data::{set_word, word_of};
 use crate::lock::pause::Backoff;
 use crate::unroll::unroll;
-use crate::Plain;
 
 /// The most words in a slot, which makes 64 bytes the largest message.
 pub(super) const MOST_WORDS: usize = 16;
@@ -38,13 +38,21 @@ union Storage<T: Combine> {
 }
 
 #[repr(C, align(128))]
-pub(super) struct Ring<T: Combine, const SLOTS: usize>(UnsafeCell<MaybeUninit<[Storage<T>; SLOTS]>>);
+pub(super) struct Ring<T: Combine, const SLOTS: usize>(
+    UnsafeCell<MaybeUninit<[Storage<T>; SLOTS]>>,
+);
 
 impl<T: Combine, const SLOTS: usize> Ring<T, SLOTS> {
     /// The number of words in a slot.
     pub(super) const WORDS: usize = {
-        assert!(SLOTS.is_power_of_two() && SLOTS <= 1 << 24, "SLOTS must be a power of two, at most 2^24");
-        assert!(size_of::<Storage<T>>() <= 8 * MOST_WORDS, "a request or reply has at most 64 bytes");
+        assert!(
+            SLOTS.is_power_of_two() && SLOTS <= 1 << 24,
+            "SLOTS must be a power of two, at most 2^24"
+        );
+        assert!(
+            size_of::<Storage<T>>() <= 8 * MOST_WORDS,
+            "a request or reply has at most 64 bytes"
+        );
         size_of::<Storage<T>>() / 8
     };
 
@@ -63,7 +71,8 @@ impl<T: Combine, const SLOTS: usize> Ring<T, SLOTS> {
     #[inline(always)]
     pub(super) fn slot(&self, ticket: u32) -> Slot<'_, T, SLOTS> {
         // SAFETY: the index is reduced to the ring's size.
-        let words = unsafe { self.0.get().cast::<u64>().add(ticket as usize % SLOTS * Self::WORDS) };
+        let words =
+            unsafe { self.0.get().cast::<u64>().add(ticket as usize % SLOTS * Self::WORDS) };
         Slot { ring: self, words, ticket }
     }
 }

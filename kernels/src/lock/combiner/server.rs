@@ -24,17 +24,30 @@ pub(super) struct Server<'a, T: Combine, const SLOTS: usize, M> {
 
 impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
     const WORDS: usize = Ring::<T, SLOTS>::WORDS;
-    const COPIED: bool = size_of::<T>() <= size_of::<Registers>() && align_of::<T>() <= align_of::<Registers>();
+    const COPIED: bool =
+        size_of::<T>() <= size_of::<Registers>() && align_of::<T>() <= align_of::<Registers>();
     /// How many requests to handle at once, so that `words` words of them are in registers.
     const fn run_of(words: usize) -> usize {
         let run = words / Self::WORDS.next_power_of_two();
-        if run == 0 { 1 } else if run > SLOTS { SLOTS } else { run }
+        if run == 0 {
+            1
+        } else if run > SLOTS {
+            SLOTS
+        } else {
+            run
+        }
     }
 
     /// Serves from `head` on. The team's own tickets, all posted, end at `own_end`; `collect` takes
     /// their replies, which frees their slots, before this waits for anybody else.
     #[inline(always)]
-    pub(super) fn serve(combiner: &'a Combiner<T, SLOTS>, team: M, head: u32, own_end: u32, mut collect: impl FnMut()) {
+    pub(super) fn serve(
+        combiner: &'a Combiner<T, SLOTS>,
+        team: M,
+        head: u32,
+        own_end: u32,
+        mut collect: impl FnMut(),
+    ) {
         let home = combiner.state.0.get();
         let mut copy = Registers([0; 64]);
         let state = if Self::COPIED { (&raw mut copy).cast() } else { home };
@@ -71,12 +84,15 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
                     return;
                 }
             }
-            if team.leads() {
-                let slot = combiner.ring.slot(head);
-                if head == last { slot.give_baton() } else { drop(slot.expect(Stage::Request, 0)) }
-            }
+            let slot = combiner.ring.slot(head);
             if head == last {
+                if team.leads() {
+                    slot.give_baton();
+                }
                 return;
+            }
+            if team.leads() {
+                slot.expect(Stage::Request, 0);
             }
             team.reconverge();
         }
@@ -113,7 +129,11 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
             return self.serve_run_alone();
         }
         let before = self.head;
-        if Self::COPIED && SLOTS >= 32 && self.team.members() == lanes::ALL && before.is_multiple_of(32) {
+        if Self::COPIED
+            && SLOTS >= 32
+            && self.team.members() == lanes::ALL
+            && before.is_multiple_of(32)
+        {
             self.stream(stop);
         }
         if self.head == before {
@@ -149,7 +169,8 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
         let slot = self.combiner.ring.slot(self.head.wrapping_add(place));
         let contents = slot.read();
         let alignment = SLOTS.min(32) as u32;
-        let missing = team.ballot(!contents.is(Stage::Request) || place >= alignment - self.head % alignment);
+        let missing =
+            team.ballot(!contents.is(Stage::Request) || place >= alignment - self.head % alignment);
         let posted = team.members() & !missing & missing.wrapping_sub(1);
         let (request, mut reply) = (contents.value::<T::Request>(), T::Reply::zeroed());
         let mut rest = posted;
@@ -178,7 +199,9 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
         let ring = &self.combiner.ring;
         let fetch = |start: u32| {
             let mut fetched = [Contents::NONE; MOST_ROWS];
-            unroll(rows, |row| fetched[row] = ring.slot(start.wrapping_add(32 * row as u32 + arch::lane())).read());
+            unroll(rows, |row| {
+                fetched[row] = ring.slot(start.wrapping_add(32 * row as u32 + arch::lane())).read()
+            });
             fetched
         };
         let mut next = fetch(self.head);
@@ -186,7 +209,8 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
             let (mut requests, mut posted) = ([T::Request::zeroed(); MOST_ROWS], 0_u32);
             unroll(rows, |row| {
                 requests[row] = next[row].value();
-                posted |= u32::from(Lanes::ALL.ballot(next[row].is(Stage::Request)) == lanes::ALL) << row;
+                posted |=
+                    u32::from(Lanes::ALL.ballot(next[row].is(Stage::Request)) == lanes::ALL) << row;
             });
             next = fetch(self.head.wrapping_add(32 * rows as u32));
             // The leader's replies must come after the other lanes' reads of those slots.
@@ -208,11 +232,14 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
         let run = Self::run_of(2 * MOST_WORDS);
         for part in 0..32 / run {
             let mut requests = [T::Request::zeroed(); 32];
-            unroll(run, |index| requests[index] = Lanes::ALL.broadcast(request, (part * run + index) as u32));
+            unroll(run, |index| {
+                requests[index] = Lanes::ALL.broadcast(request, (part * run + index) as u32)
+            });
             if Lanes::ALL.leads() {
                 let slots = self.combiner.ring.slot(self.head);
                 unroll(run / 2, |pair| {
-                    let replies = [self.apply(requests[2 * pair]), self.apply(requests[2 * pair + 1])];
+                    let replies =
+                        [self.apply(requests[2 * pair]), self.apply(requests[2 * pair + 1])];
                     // SAFETY: the head is a multiple of the even `run`, which does not wrap.
                     unsafe { slots.later(2 * pair).write_run(Stage::Reply, &replies) };
                 });
