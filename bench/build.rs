@@ -1,0 +1,53 @@
+//! Compiles the Rust kernels to PTX, and every `peers/*.cu` to a library with nvcc.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+fn main() {
+    warpsync_build::Builder::new("kernels").targets(&[80]).embed();
+    if env::var_os("CARGO_FEATURE_CUDA").is_none() {
+        return;
+    }
+    println!("cargo::rerun-if-changed=peers");
+    println!("cargo::rerun-if-env-changed=WARPSYNC_CUDA");
+    println!("cargo::rerun-if-env-changed=WARPSYNC_BENCH_ARCH");
+    let cuda = PathBuf::from(env::var_os("WARPSYNC_CUDA").unwrap_or("/usr/local/cuda".into()));
+    let arch = env::var("WARPSYNC_BENCH_ARCH").unwrap_or("sm_90".into());
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+
+    for entry in fs::read_dir("peers").expect("bench/peers exists") {
+        let source = entry.expect("bench/peers is readable").path();
+        let Some(name) = source.file_name().and_then(|name| name.to_str()?.strip_suffix(".cu"))
+        else {
+            continue;
+        };
+        let library = format!("peer_{name}_{arch}");
+        compile(&cuda, &arch, &source, &out.join(format!("lib{library}.a")));
+        println!("cargo::rustc-link-lib=static={library}");
+    }
+    for folder in [out, cuda.join("lib64"), cuda.join("targets/x86_64-linux/lib")] {
+        println!("cargo::rustc-link-search=native={}", folder.display());
+    }
+    println!("cargo::rustc-link-lib=static=cudart_static");
+    println!("cargo::rustc-link-lib=stdc++");
+}
+
+fn compile(cuda: &Path, arch: &str, source: &Path, library: &Path) {
+    let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+    // CUB takes a minute to compile, and this script reruns for every edit of a Rust kernel.
+    if modified(library) > modified(source) {
+        return;
+    }
+    let nvcc = cuda.join("bin/nvcc");
+    let status = Command::new(&nvcc)
+        .args(["-O3", "-std=c++17", "-lib", "-Xcompiler", "-fPIC", "-arch", arch, "-o"])
+        .args([library, source])
+        .status();
+    match status {
+        Ok(status) => assert!(status.success(), "nvcc failed on {}", source.display()),
+        Err(error) => {
+            panic!("cannot run {}: {error}. Set WARPSYNC_CUDA to the CUDA root", nvcc.display())
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The method: one stream, CUDA events, a warm-up, a check after every run, and the median.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, ensure};
+use serde_json::{Map, Value, json};
+use warpsync::Device;
+use warpsync::cust::event::{Event, EventFlags};
+use warpsync::cust::function::FunctionAttribute;
+use warpsync::cust::module::Module;
+use warpsync::cust::stream::{Stream, StreamFlags};
+use warpsync::cust::sys::CUstream;
+use warpsync::cust::{self, context::Context};
+
+/// A row is timed at least `FEWEST_RUNS` times, and on to `MOST_RUNS` while it has used less than
+/// `BUDGET_MS`.
+const FEWEST_RUNS: usize = 3;
+const MOST_RUNS: usize = 11;
+const BUDGET_MS: f64 = 100.0;
+
+unsafe extern "C" {
+    fn hold_stream(stream: CUstream) -> i32;
+}
+
+/// Turns what a peer's launcher returns into a result.
+pub fn peer(status: i32) -> Result<()> {
+    ensure!(status == 0, "a peer's launch failed with CUDA runtime error {status}");
+    Ok(())
+}
+
+pub struct Bench {
+    pub device: Device,
+    stream: Arc<Stream>,
+    patterns: Vec<String>,
+    rows: RefCell<Vec<Value>>,
+    registers: RefCell<Map<String, Value>>,
+    _context: Context,
+}
+
+impl Bench {
+    pub fn new(patterns: Vec<String>) -> Result<Self> {
+        Device::cuda_count()?;
+        let context = cust::quick_init()?;
+        let stream = Arc::new(Stream::new(StreamFlags::NON_BLOCKING, None)?);
+        let device = Device::from_cust(&context, stream.clone())?;
+        Ok(Self {
+            device,
+            stream,
+            patterns,
+            rows: RefCell::default(),
+            registers: RefCell::default(),
+            _context: context,
+        })
+    }
+
+    /// The stream that everything timed must be on.
+    pub fn stream(&self) -> CUstream {
+        self.stream.as_inner()
+    }
+
+    /// Whether a row was asked for. An empty subject asks about the workload's rows as a whole.
+    pub fn wants(&self, workload: &str, subject: &str) -> bool {
+        let name = format!("{workload}/{subject}");
+        let matches = |pattern: &String| {
+            name.starts_with(pattern) || subject.is_empty() && pattern.starts_with(&name)
+        };
+        self.patterns.is_empty() || self.patterns.iter().any(matches)
+    }
+
+    /// Times a row and records it. `reset` and `check` run before and after each `launch`, untimed.
+    ///
+    /// A row measured twice, say in two layouts, keeps its better time.
+    pub fn measure(
+        &self,
+        workload: &str,
+        subject: &str,
+        mut reset: impl FnMut() -> Result<()>,
+        mut launch: impl FnMut() -> Result<()>,
+        mut check: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
+        if !self.wants(workload, subject) {
+            return Ok(());
+        }
+        let (start, stop) = (Event::new(EventFlags::DEFAULT)?, Event::new(EventFlags::DEFAULT)?);
+        let mut run = || -> Result<f64> {
+            reset()?;
+            // SAFETY: the stream is alive.
+            peer(unsafe { hold_stream(self.stream()) })?;
+            start.record(&self.stream)?;
+            launch()?;
+            stop.record(&self.stream)?;
+            self.device.synchronize()?;
+            check()?;
+            Ok(stop.elapsed_time_f32(&start)?.into())
+        };
+        let mut run = || run().with_context(|| format!("{workload}/{subject}"));
+        run()?;
+        let mut times = Vec::new();
+        while times.len() < FEWEST_RUNS
+            || times.len() % 2 == 0
+            || times.len() < MOST_RUNS && times.iter().sum::<f64>() < BUDGET_MS
+        {
+            times.push(run()?);
+        }
+        times.sort_by(f64::total_cmp);
+        let median = (times[times.len() / 2] * 1e5).round() / 1e5;
+        println!(
+            "{workload:28} {subject:24} {median:12.4} ms  ({:.4} to {:.4})",
+            times[0],
+            times[times.len() - 1]
+        );
+
+        let mut rows = self.rows.borrow_mut();
+        match rows.iter_mut().find(|row| row["workload"] == workload && row["subject"] == subject) {
+            Some(row) if row["median_ms"].as_f64() > Some(median) => {
+                row["median_ms"] = median.into()
+            }
+            Some(_) => {}
+            None => {
+                rows.push(json!({ "workload": workload, "subject": subject, "median_ms": median }))
+            }
+        }
+        Ok(())
+    }
+
+    /// Records how many registers a thread of each named kernel of `bench/kernels` uses.
+    pub fn record_registers(&self, kernels: &[(&str, &str)]) -> Result<()> {
+        if !self.wants("registers", "") {
+            return Ok(());
+        }
+        let text = crate::PTX.text(self.device.info().capability.unwrap_or(0));
+        let module = Module::from_ptx(text.context("the benchmarks need sm_80 or later")?, &[])?;
+        for (subject, kernel) in kernels {
+            let count =
+                module.get_function(kernel)?.get_attribute(FunctionAttribute::NumRegisters)?;
+            println!("{:28} {subject:24} {count:12}", "registers");
+            self.registers.borrow_mut().insert((*subject).into(), count.into());
+        }
+        Ok(())
+    }
+
+    /// The results file, a row to a line.
+    pub fn results(&self) -> Result<String> {
+        let rows: Vec<String> = self.rows.borrow().iter().map(|row| format!("    {row}")).collect();
+        let registers = Value::from(self.registers.borrow().clone());
+        ensure!(!rows.is_empty() || registers != json!({}), "no row matches {:?}", self.patterns);
+        let card = Value::from(self.device.info().name.as_str());
+        let rows = rows.join(",\n");
+        Ok(format!(
+            "{{\n  \"card\": {card},\n  \"rows\": [\n{rows}\n  ],\n  \"registers\": {registers}\n}}\n"
+        ))
+    }
+}

@@ -1,0 +1,44 @@
+//! Times warpsync beside its CUDA C++ peers, in one run on one card, and checks every result.
+//!
+//! `warpsync-bench [--out FILE] [PATTERN...]` runs the rows whose `workload/subject` starts with a
+//! pattern. With no pattern it runs them all, and writes `bench/results.json` unless told otherwise.
+
+mod harness;
+mod locks;
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::harness::Bench;
+
+/// The kernels of `bench/kernels`.
+static PTX: warpsync::Ptx = warpsync::include_ptx!();
+
+fn main() -> Result<()> {
+    let (mut out, mut patterns) = (None, Vec::new());
+    let mut arguments = env::args().skip(1);
+    while let Some(argument) = arguments.next() {
+        if argument == "--out" {
+            out = Some(PathBuf::from(arguments.next().context("--out needs a file")?));
+        } else {
+            ensure!(!argument.starts_with('-'), "usage: warpsync-bench [--out FILE] [PATTERN...]");
+            patterns.push(argument);
+        }
+    }
+    // Part of a run must not replace the whole.
+    let out = out.or(patterns
+        .is_empty()
+        .then(|| concat!(env!("CARGO_MANIFEST_DIR"), "/results.json").into()));
+
+    let bench = Bench::new(patterns)?;
+    println!("{}", bench.device);
+    locks::run(&bench)?;
+
+    let results = bench.results()?;
+    if let Some(out) = out {
+        fs::write(&out, results).with_context(|| format!("cannot write {}", out.display()))?;
+    }
+    Ok(())
+}
