@@ -12,7 +12,11 @@
 //! # Ok::<(), warpsync::Error>(())
 //! ```
 
+mod atomics;
+mod ballot;
+mod barrier;
 mod driver;
+mod guards;
 mod mutex;
 mod settings;
 mod trial;
@@ -28,8 +32,13 @@ use trial::{Shape, Step, Trial};
 use crate::{Device, Result};
 
 /// Each module's table of cases, in the order in which they run.
+#[rustfmt::skip]
 const TABLES: &[&[Case]] = &[
-    mutex::CASES, //
+    mutex::CASES,
+    ballot::CASES,
+    barrier::CASES,
+    atomics::CASES,
+    guards::CASES,
 ];
 
 /// Every case. Later releases may add more.

@@ -1,6 +1,7 @@
 //! One run of a case: hands out shapes and random input, launches, and keeps the score.
 
 use std::fmt::{self, Debug, Display};
+use std::ops::Range;
 use std::time::Instant;
 
 use warpsync_kernels::Call;
@@ -48,6 +49,11 @@ impl Shape {
 
     pub fn threads(self) -> usize {
         self.blocks() * self.block_size()
+    }
+
+    /// Each thread's index in its block, block after block.
+    pub fn ranks(self) -> impl Iterator<Item = usize> {
+        (0..self.block_size()).cycle().take(self.threads())
     }
 }
 
@@ -102,6 +108,9 @@ impl<'a> Trial<'a> {
             (Some((reason, score)), _) => {
                 ((Status::Failed, Some(reason)), score.unwrap_or(trial.compared))
             }
+            (None, None) if trial.headline.is_none() && trial.compared.0 == 0 => {
+                ((Status::Skipped, Some("this shape leaves nothing to check".into())), (0, 0))
+            }
             (None, Some(Stop::Skip(reason))) => ((Status::Skipped, Some(reason)), (0, 0)),
             (None, Some(Stop::Error(error))) => {
                 ((status_after(&error)?, Some(error.to_string())), (0, 0))
@@ -138,7 +147,6 @@ impl<'a> Trial<'a> {
     }
 
     /// [`shape`](Self::shape) for each, without repeats.
-    #[allow(dead_code)]
     pub fn shapes(&self, own: impl IntoIterator<Item = Shape>) -> Step<Vec<Shape>> {
         let mut shapes = Vec::new();
         for shape in own {
@@ -148,6 +156,17 @@ impl<'a> Trial<'a> {
             }
         }
         Ok(shapes)
+    }
+
+    /// A size that stays quick on the simulator, or one that loads a GPU.
+    pub fn by_device<T>(&self, simulator: T, gpu: T) -> T {
+        if self.device.is_simulator() { simulator } else { gpu }
+    }
+
+    /// As many warps as a GPU can hold at once, or a few on the simulator. Some are short.
+    pub fn full_load(&self) -> Step<Shape> {
+        let blocks = self.device.info().multiprocessors * 8;
+        self.shape(self.by_device(Shape::new(5, 75), Shape::new(blocks, 250)))
     }
 
     /// Whether the kernel is to keep its lock or barrier.
@@ -214,6 +233,13 @@ impl<'a> Trial<'a> {
                 ),
             }
         }
+    }
+
+    /// Checks that `observed` holds each number of the range once, in any order.
+    pub fn compare_to_range(&mut self, what: &str, range: Range<usize>, mut observed: Vec<u32>) {
+        observed.sort_unstable();
+        let expected: Vec<u32> = range.map(|number| number as u32).collect();
+        self.compare(format_args!("{what}, sorted"), &expected, &observed);
     }
 
     /// Checks one thing that must hold.

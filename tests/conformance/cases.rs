@@ -1,13 +1,84 @@
-//! Every case at full size, on every device.
+//! Every case, at full size and in awkward shapes, on every device.
 
+use approx::assert_relative_eq;
 use warpsync::verify::{self, Settings, Status};
+use warpsync_kernels::entries::cases::{atomics, ballot};
+
+use crate::common::devices;
+use crate::{passed, run, verdict};
+
+/// The cases that have a test of their own here.
+pub const STATED: [&str; 4] = ["mutex", "mutex-all-lanes", "ballot", "ballot-exit"];
+
+fn reaches(name: &str, shape: &str, count: u64) {
+    for device in devices() {
+        let verdict = passed(name, &device, Settings::default());
+        assert_eq!((&*verdict.shape, verdict.observed), (shape, count));
+    }
+}
 
 #[test]
-fn all_pass() {
-    for device in crate::common::devices() {
-        for case in verify::cases() {
-            let verdict = case.run(&device, &Settings::default().grid(4)).unwrap();
-            assert_eq!(verdict.status, Status::Passed, "{verdict:?}");
+fn mutex_counts_every_block() {
+    reaches("mutex", "262144 x 32", 262_144);
+}
+
+#[test]
+fn mutex_counts_every_lane() {
+    reaches("mutex-all-lanes", "132 x 256", 33_792);
+}
+
+#[test]
+fn a_ballot_counts_the_lanes_that_have_not_exited() {
+    reaches("ballot", "1 x 32", 16);
+    reaches("ballot-exit", "1 x 32", 8);
+}
+
+#[test]
+fn every_other_case_passes_at_full_size() {
+    for device in devices() {
+        for case in verify::cases().filter(|case| !STATED.contains(&case.name())) {
+            assert!(passed(case.name(), &device, Settings::default()).expected > 0);
         }
+    }
+}
+
+#[test]
+fn no_case_fails_in_an_awkward_shape() {
+    let shapes = [([1, 1, 1], [1, 1, 1]), ([3, 1, 1], [48, 1, 1]), ([1, 2, 1], [5, 7, 3])];
+    for device in devices() {
+        for case in verify::cases() {
+            for (seed, (grid, block)) in (1..).zip(shapes) {
+                let settings = Settings::default().grid(grid).block(block).seed(seed);
+                let verdict = verdict(case.name(), &device, settings);
+                assert_ne!(verdict.status, Status::Failed, "{case:?} on {device}: {verdict:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn names_are_distinct() {
+    let mut names: Vec<_> = verify::cases().map(|case| case.name()).collect();
+    names.sort_unstable();
+    assert!(names.windows(2).all(|pair| pair[0] != pair[1]), "{names:?}");
+}
+
+#[test]
+fn lane_ten_gets_the_documented_shuffles() {
+    for device in devices() {
+        let results = device.zeroed(32).unwrap();
+        run(device.launch(ballot::four_shuffles(&results)).block(32)).unwrap();
+        assert_eq!(results.to_vec().unwrap()[10], [5, 9, 11, 11]);
+    }
+}
+
+#[test]
+fn float_adds_in_any_order_come_close_to_the_sum() {
+    let terms: Vec<f32> = (1..=1000).map(|n| 1.0 / n as f32).collect();
+    for device in devices() {
+        let (sum, values) = (device.zeroed(1).unwrap(), device.upload(&terms).unwrap());
+        let call = atomics::atomic_f32(&sum, &values, atomics::operation::ADD);
+        run(device.launch(call).grid(5).block(200)).unwrap();
+        assert_relative_eq!(sum.to_vec().unwrap()[0], 7.485_471, max_relative = 1e-5);
     }
 }

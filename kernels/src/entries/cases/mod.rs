@@ -1,3 +1,9 @@
 //! The kernels of the conformance cases.
 
+pub mod atomics;
+pub mod ballot;
+pub mod barrier;
+pub mod faults;
+pub mod guards;
 pub mod mutex;
+pub mod parameters;

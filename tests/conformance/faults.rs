@@ -1,0 +1,108 @@
+//! A fault in a kernel ends its launch with the source line. It also loses a GPU, so each test
+//! here runs in a process of its own.
+
+use std::process::Command;
+use std::{env, thread};
+
+use warpsync::verify::{Settings, Status};
+use warpsync::{Device, Error, KernelFault};
+use warpsync_kernels::entries::cases::faults::*;
+
+use crate::common::devices;
+use crate::{passed, run, verdict};
+
+const SOURCE: &str = include_str!("../../kernels/src/entries/cases/faults.rs");
+
+/// Runs `fault` on each device in a child process, and checks what becomes of the device.
+fn isolated(fault: impl Fn(&Device)) {
+    const IN_CHILD: &str = "WARPSYNC_TEST_CHILD";
+    if env::var_os(IN_CHILD).is_none() {
+        let test = thread::current().name().expect("a test's thread has its name").to_owned();
+        let mut child = Command::new(env::current_exe().unwrap());
+        let output = child.args(["--exact", &test]).env(IN_CHILD, "1").output().unwrap();
+        let [out, err] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+        return assert!(output.status.success() && out.contains(" 1 passed"), "{out}\n{err}");
+    }
+    for device in devices() {
+        let earlier = device.upload(&[7]).unwrap();
+        fault(&device);
+        if device.is_simulator() {
+            assert_eq!(earlier.to_vec().unwrap(), [7]);
+            passed("ballot", &device, Settings::default());
+            continue;
+        }
+        let later_calls = [
+            earlier.to_vec().err(),
+            device.zeroed::<u32>(1).err(),
+            run(device.launch(store_ranks(&earlier))).err(),
+            device.synchronize().err(),
+            Device::cuda(0).err(),
+        ];
+        for error in later_calls {
+            let Some(Error::DeviceLost { cause, .. }) = error else { panic!("got {error:?}") };
+            assert!(cause.contains("faults.rs:"), "{cause}");
+        }
+        assert_eq!(verdict("ballot", &device, Settings::default()).status, Status::Skipped);
+    }
+}
+
+#[track_caller]
+fn assert_line_has(at: &KernelFault, code: &str) {
+    assert!(at.file.ends_with("faults.rs"), "{at}");
+    let line = SOURCE.lines().nth(at.line as usize - 1).unwrap_or_default();
+    assert!(line.contains(code), "{at} is `{line}`");
+}
+
+#[test]
+fn a_failed_bounds_check_gives_the_index_and_the_length() {
+    isolated(|device| {
+        let out = device.zeroed(119).unwrap();
+        let error = run(device.launch(store_ranks(&out)).grid(3).block([8, 5])).unwrap_err();
+        let Error::OutOfBounds { index: 119, len: 119, at, .. } = &error else { panic!("{error}") };
+        assert_line_has(at, "out.write(grid().rank(), grid().rank()");
+        assert_eq!((at.block, at.thread), ([2, 0, 0], [7, 4, 0]));
+    });
+}
+
+#[test]
+fn of_many_failed_bounds_checks_one_is_reported_whole() {
+    isolated(|device| {
+        let out = device.zeroed(0).unwrap();
+        let error = run(device.launch(store_ranks(&out)).grid(2000).block(256)).unwrap_err();
+        let Error::OutOfBounds { index, len: 0, at, .. } = &error else { panic!("{error}") };
+        assert_eq!(*index, u64::from(at.block[0] * 256 + at.thread[0]));
+    });
+}
+
+#[test]
+fn a_panic_gives_its_message_and_thread() {
+    isolated(|device| {
+        let error = run(device.launch(panic_in_one_thread(70)).grid(4).block(64)).unwrap_err();
+        let Error::Panic { message, at, .. } = &error else { panic!("{error}") };
+        assert_eq!(message, "this thread was told to panic");
+        assert_line_has(at, message);
+        assert_eq!((at.block, at.thread), ([1, 0, 0], [6, 0, 0]));
+    });
+}
+
+#[test]
+fn a_panic_inside_core_gives_the_kernels_line() {
+    isolated(|device| {
+        let (table, out) = (device.zeroed(1).unwrap(), device.zeroed(1).unwrap());
+        let error = run(device.launch(index_an_array(&table, 4, &out))).unwrap_err();
+        let Error::Panic { at, .. } = &error else { panic!("{error}") };
+        assert_line_has(at, "table.read(0)[index]");
+    });
+}
+
+#[test]
+fn a_panic_under_a_contended_lock_ends_the_launch() {
+    isolated(|device| {
+        let count = device.zeroed(1).unwrap();
+        let launch = device.launch(panic_under_lock(&count, 1000)).grid(132).block(256);
+        let error = run(launch).unwrap_err();
+        let Error::Panic { message, at, .. } = &error else { panic!("{error}") };
+        assert_eq!(message, "the count reached its limit");
+        assert_line_has(at, message);
+    });
+}
