@@ -62,15 +62,24 @@ impl<T> Shuffled<T> {
 #[inline(always)]
 #[track_caller]
 pub fn shuffle<T: Plain>(mask: u32, value: T, source: Source) -> Shuffled<T> {
-    arch::library(|| {
-        let mut presence = arch::Presence::default();
-        let value = map_words(value, |word| {
-            let received;
-            (received, presence) = arch::shuffle(mask, word, source);
-            received
-        });
-        Shuffled { value, presence }
-    })
+    arch::library(|| shuffle_within(mask, value, source, 32))
+}
+
+/// A shuffle inside each aligned run of `width` lanes, a power of two.
+#[inline(always)]
+pub(crate) fn shuffle_within<T: Plain>(
+    mask: u32,
+    value: T,
+    source: Source,
+    width: u32,
+) -> Shuffled<T> {
+    let mut presence = arch::Presence::default();
+    let value = map_words(value, |word| {
+        let received;
+        (received, presence) = arch::shuffle_within(mask, word, source, width);
+        received
+    });
+    Shuffled { value, presence }
 }
 
 /// The lanes in `mask` whose `predicate` is true.

@@ -26,7 +26,13 @@
 #![no_std]
 #![cfg_attr(
     target_arch = "nvptx64",
-    feature(abi_ptx, allow_internal_unstable, asm_experimental_arch, link_llvm_intrinsics),
+    feature(
+        abi_ptx,
+        abi_unadjusted,
+        allow_internal_unstable,
+        asm_experimental_arch,
+        link_llvm_intrinsics
+    ),
     allow(internal_features, unused_features, reason = "the GPU target has no stable interface")
 )]
 
@@ -34,6 +40,7 @@ extern crate self as warpsync_kernels;
 
 mod arch;
 pub mod atomic;
+pub mod collective;
 mod data;
 #[doc(hidden)]
 pub mod entries;
@@ -46,8 +53,9 @@ mod unroll;
 mod view;
 
 pub use arch::public::*;
+pub use collective::Collective;
 pub use data::{Element, Plain, SyncElement};
-pub use group::{Group, SyncGrid, block, grid, warp, warp_indexed_ballot_sync};
+pub use group::{Group, Lanes, SyncGrid, block, grid, warp, warp_indexed_ballot_sync};
 pub use lock::*;
 pub use shared::DynamicShared;
 pub use view::{Global, Shared, View};

@@ -52,6 +52,19 @@ pub enum Update {
     FloatAdd,
 }
 
+/// A reduction of 32-bit words that is one warp instruction from sm_80.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Redux {
+    Add,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+    SignedMin,
+    SignedMax,
+}
+
 /// What a wait waits for. It is data, not a closure, so that the simulator can index its waiters.
 #[derive(Clone, Copy)]
 pub(crate) enum Until {

@@ -1,11 +1,13 @@
 //! The thread block: its shape, its barrier and its votes.
 
-use crate::{Group, arch};
+use super::Warp;
+use crate::collective::Team;
+use crate::{Group, Shared, arch};
 
 /// The caller's block.
 #[inline(always)]
 pub fn block() -> Block {
-    Block(())
+    Block { exact: None }
 }
 
 /// The threads of one block, in one to three dimensions.
@@ -33,9 +35,46 @@ pub fn block() -> Block {
 /// # Ok::<(), warpsync::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct Block(());
+pub struct Block {
+    /// The size, if it is a compile-time constant. The block is then one-dimensional.
+    exact: Option<u32>,
+}
 
 impl Block {
+    /// This block, checked to be a row of exactly `THREADS` threads; any other shape panics.
+    ///
+    /// Collectives on the result, its [`warp`](Self::warp) and its tiles are compiled for that one
+    /// size, as CUB's are: their loops unroll, and the code for short warps goes.
+    #[inline(always)]
+    #[track_caller]
+    pub fn exactly<const THREADS: usize>(self) -> Self {
+        const { assert!(THREADS >= 1 && THREADS <= 1024, "a block has from 1 to 1024 threads") };
+        let [width, height, depth] = self.dim();
+        assert!(
+            width == THREADS as u32 && height * depth == 1,
+            "the block is not the row of threads that `exactly` names"
+        );
+        Self { exact: Some(THREADS as u32) }
+    }
+
+    /// The caller's warp.
+    #[inline(always)]
+    pub fn warp(self) -> Warp {
+        Warp { block: self }
+    }
+
+    /// This block with shared memory to work in, which its collectives need.
+    #[inline(always)]
+    pub fn using(self, scratch: Shared<'_, u32>) -> Team<'_> {
+        Team { block: self, scratch }
+    }
+
+    /// Whether the size is a compile-time constant.
+    #[inline(always)]
+    pub(crate) fn is_exact(self) -> bool {
+        self.exact.is_some()
+    }
+
     /// The caller's x, y and z in the block (`threadIdx`).
     #[inline(always)]
     pub fn thread_xyz(self) -> [u32; 3] {
@@ -93,16 +132,16 @@ impl Group for Block {
     #[inline(always)]
     fn rank(self) -> usize {
         let ([x, y, z], [width, height, _]) = (self.thread_xyz(), self.dim());
-        let rank = (z * height + y) * width + x;
-        // SAFETY: neither back end launches a block of more than 1024 threads.
-        unsafe { core::hint::assert_unchecked(rank < 1024) };
+        let rank = if self.is_exact() { x } else { (z * height + y) * width + x };
+        // SAFETY: `exactly` checked its size, and no back end launches more than 1024 threads.
+        unsafe { core::hint::assert_unchecked(rank < self.exact.unwrap_or(1024)) };
         rank as usize
     }
 
     #[inline(always)]
     fn size(self) -> usize {
         let [width, height, depth] = self.dim();
-        let size = width * height * depth;
+        let size = self.exact.unwrap_or(width * height * depth);
         // SAFETY: as in `rank`.
         unsafe { core::hint::assert_unchecked(size <= 1024) };
         size as usize

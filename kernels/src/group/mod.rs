@@ -5,10 +5,18 @@
 
 mod block;
 mod grid;
+mod lanes;
+mod members;
+mod partition;
+mod tile;
 mod warp;
 
 pub use block::{Block, block};
 pub use grid::{Grid, SyncGrid, grid};
+pub use lanes::Lanes;
+pub(crate) use members::{HasMembers, Members};
+pub use partition::Partition;
+pub use tile::Tile;
 pub use warp::{Warp, warp, warp_indexed_ballot_sync};
 
 /// What every group can do.

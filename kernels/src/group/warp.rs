@@ -1,11 +1,12 @@
 //! The warp (sub-group): its queries, its barrier and the indexed ballot.
 
+use super::{Block, HasMembers, Members, Tile};
 use crate::{Group, arch, block, lanes};
 
 /// The caller's warp.
 #[inline(always)]
 pub fn warp() -> Warp {
-    Warp(())
+    block().warp()
 }
 
 /// Up to 32 consecutive threads of a block; a sub-group in SYCL and OpenCL.
@@ -29,7 +30,9 @@ pub fn warp() -> Warp {
 /// # Ok::<(), warpsync::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct Warp(());
+pub struct Warp {
+    pub(super) block: Block,
+}
 
 impl Warp {
     /// The size of a full warp.
@@ -44,7 +47,21 @@ impl Warp {
     /// The warp's number in its block. [`Block::warps`](super::Block::warps) counts them.
     #[inline(always)]
     pub fn index(self) -> usize {
-        block().rank() / Self::MAX_SIZE
+        self.block.rank() / Self::MAX_SIZE
+    }
+
+    /// The caller's tile of `N` lanes: 2, 4, 8, 16 or 32.
+    #[inline(always)]
+    pub fn tile<const N: usize>(self) -> Tile<N> {
+        const { assert!(matches!(N, 2 | 4 | 8 | 16 | 32), "a tile has 2, 4, 8, 16 or 32 lanes") };
+        Tile { block: self.block }
+    }
+}
+
+impl HasMembers for Warp {
+    #[inline(always)]
+    fn members(self) -> Members {
+        Members::run(self.block, 32)
     }
 }
 
@@ -56,7 +73,7 @@ impl Group for Warp {
 
     #[inline(always)]
     fn size(self) -> usize {
-        (block().size() as u32 - (self.index() * Self::MAX_SIZE) as u32).min(32) as usize
+        self.members().size as usize
     }
 
     #[inline(always)]

@@ -3,7 +3,10 @@
 use warpsync_sim::ops;
 pub(crate) use warpsync_sim::ops::{active_mask, ballot, lane, match_any, warp_barrier};
 
+use crate::arch::Redux;
 use crate::lanes::Source;
+
+pub(crate) const HAS_REDUX: bool = true;
 
 pub(crate) fn lanes_below() -> u32 {
     (1 << lane()) - 1
@@ -24,16 +27,49 @@ impl Presence {
 
 #[track_caller]
 pub(crate) fn shuffle(mask: u32, value: u32, source: Source) -> (u32, Presence) {
-    let own = lane();
-    // As in PTX: five bits of the operand count, and a source off the warp means the caller.
+    shuffle_within(mask, value, source, 32)
+}
+
+/// A shuffle inside each aligned run of `width` lanes, a power of two.
+#[track_caller]
+pub(crate) fn shuffle_within(mask: u32, value: u32, source: Source, width: u32) -> (u32, Presence) {
+    let own = lane() % width;
+    // As in PTX: five bits of the operand count, and a source off the run means the caller.
     let from = match source {
-        Source::Lane(lane) => lane % 32,
-        Source::Up(delta) => own.checked_sub(delta % 32).unwrap_or(own),
-        Source::Down(delta) => Some(own + delta % 32).filter(|&lane| lane < 32).unwrap_or(own),
-        Source::Xor(bits) => own ^ (bits % 32),
+        Source::Lane(lane) => Some(lane % width),
+        Source::Up(delta) => own.checked_sub(delta % 32),
+        Source::Down(delta) => Some(own + delta % 32),
+        Source::Xor(bits) => Some(own ^ (bits % 32)),
     };
+    let from = lane() - own + from.filter(|&from| from < width).unwrap_or(own);
     match ops::shuffle(mask, value, from) {
         Some(value) => (value, Presence(None)),
         None => (0xDEAD_BEEF, Presence(Some(from))),
     }
+}
+
+/// The value `delta` lanes below, and whether that lane is in the caller's run of `width`.
+#[track_caller]
+pub(crate) fn shuffle_below(mask: u32, value: u32, delta: u32, width: u32) -> (u32, bool) {
+    let (value, presence) = shuffle_within(mask, value, Source::Up(delta), width);
+    presence.require();
+    (value, lane() % width >= delta)
+}
+
+/// Runs both the instruction and its fallback, so that one run checks a kernel for every target.
+#[track_caller]
+pub(crate) fn redux(mask: u32, value: u32, kind: Redux, fallback: impl FnOnce() -> u32) -> u32 {
+    let op: fn(u32, u32) -> u32 = match kind {
+        Redux::Add => u32::wrapping_add,
+        Redux::And => |a, b| a & b,
+        Redux::Or => |a, b| a | b,
+        Redux::Xor => |a, b| a ^ b,
+        Redux::Min => u32::min,
+        Redux::Max => u32::max,
+        Redux::SignedMin => |a, b| a.cast_signed().min(b.cast_signed()).cast_unsigned(),
+        Redux::SignedMax => |a, b| a.cast_signed().max(b.cast_signed()).cast_unsigned(),
+    };
+    let (by_shuffles, by_instruction) = (fallback(), ops::reduce(mask, value, op));
+    assert_eq!(by_shuffles, by_instruction, "this reduction differs between sm_75 and sm_80");
+    by_instruction
 }

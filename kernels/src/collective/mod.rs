@@ -1,0 +1,52 @@
+//! Reductions, scans, sorts and compaction, for tiles, warps and blocks of any size.
+//!
+//! Warps, tiles and partitions have the [`Collective`] methods as they are. A block needs scratch
+//! memory, and has them as a [`Team`].
+//!
+//! ```
+//! # use warpsync_kernels::*;
+//! use warpsync_kernels::collective::{Max, Sum, scan_scratch};
+//!
+//! #[kernel]
+//! fn totals(out: Global<u32>, #[shared(scan_scratch::<u32>(64))] scratch: Shared<u32>) {
+//!     let (team, value) = (block().using(scratch), block().rank() as u32);
+//!     let (max, sum) = (team.reduce(value, Max), team.reduce(value, Sum));
+//!     if team.rank() == 0 {
+//!         out.write(0, max);
+//!         out.write(1, sum);
+//!     }
+//! }
+//! # let device = warpsync::Device::simulator();
+//! # let out = device.zeroed(2)?;
+//! device.launch(totals(&out)).block(64).simulate()?;
+//! assert_eq!(out.to_vec()?, [63, 2016]);
+//! # Ok::<(), warpsync::Error>(())
+//! ```
+
+mod forms;
+mod in_block;
+mod in_warp;
+mod operator;
+mod scratch;
+mod team;
+
+pub use forms::{Collective, First};
+pub use in_block::scan_scratch;
+pub use operator::{And, Max, Min, Operator, Or, Sum, Xor};
+pub use team::Team;
+
+/// Calls `f` with `0..N`, written out. An array that a rolled loop indexes cannot live in registers.
+#[inline(always)]
+pub(crate) fn unroll<const N: usize>(mut f: impl FnMut(usize)) {
+    macro_rules! steps {
+        ($($index:literal)*) => {$(
+            if const { $index < N } {
+                f($index);
+            }
+        )*};
+    }
+    steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    if const { N > 32 } {
+        (32..N).for_each(f);
+    }
+}

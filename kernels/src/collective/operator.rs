@@ -1,0 +1,111 @@
+//! The operators of reductions and scans.
+
+use crate::arch::{self, Redux};
+
+/// An associative way to combine two values. It need not commute.
+///
+/// Any `Fn(T, T) -> T` is one; give a closure's parameters their type. The named operators are
+/// faster: on 32-bit integers they reduce a warp in one instruction, from sm_80.
+pub trait Operator<T> {
+    /// Combines `left`, which comes from lower ranks, with `right`.
+    fn apply(&self, left: T, right: T) -> T;
+
+    /// The warp instruction that does the same.
+    #[doc(hidden)]
+    const REDUX: Option<Redux> = None;
+
+    /// A value that changes no other. It saves the branches around an absent operand.
+    #[doc(hidden)]
+    const IDENTITY: Option<T> = None;
+
+    /// Recovers `left` from `apply(left, right)` and `right`. It saves a shuffle.
+    #[doc(hidden)]
+    const UNDO: Option<fn(T, T) -> T> = None;
+}
+
+impl<T, F: Fn(T, T) -> T> Operator<T> for F {
+    #[inline(always)]
+    fn apply(&self, left: T, right: T) -> T {
+        arch::callback(|| self(left, right))
+    }
+}
+
+/// Combines two values, either of which may be absent.
+#[inline(always)]
+pub(crate) fn join<T>(left: Option<T>, right: Option<T>, op: &impl Operator<T>) -> Option<T> {
+    match (left, right) {
+        (Some(left), Some(right)) => Some(op.apply(left, right)),
+        (left, right) => left.or(right),
+    }
+}
+
+/// Combines a value with what comes before it, if anything does.
+#[inline(always)]
+pub(crate) fn after<T>(left: Option<T>, right: T, op: &impl Operator<T>) -> T {
+    match left {
+        Some(left) => op.apply(left, right),
+        None => right,
+    }
+}
+
+/// Addition of numbers. Integers wrap.
+#[derive(Clone, Copy, Debug)]
+pub struct Sum;
+
+/// The least number. A NaN loses to any other.
+#[derive(Clone, Copy, Debug)]
+pub struct Min;
+
+/// The greatest number. A NaN loses to any other.
+#[derive(Clone, Copy, Debug)]
+pub struct Max;
+
+/// Bitwise and of integers.
+#[derive(Clone, Copy, Debug)]
+pub struct And;
+
+/// Bitwise or of integers.
+#[derive(Clone, Copy, Debug)]
+pub struct Or;
+
+/// Bitwise exclusive or of integers.
+#[derive(Clone, Copy, Debug)]
+pub struct Xor;
+
+macro_rules! operator {
+    ($name:ident, $type:ty, $apply:expr, $identity:expr, $redux:expr, $undo:expr) => {
+        impl Operator<$type> for $name {
+            const REDUX: Option<Redux> = if size_of::<$type>() == 4 { $redux } else { None };
+            const IDENTITY: Option<$type> = Some($identity);
+            const UNDO: Option<fn($type, $type) -> $type> = $undo;
+
+            #[inline(always)]
+            fn apply(&self, left: $type, right: $type) -> $type {
+                $apply(left, right)
+            }
+        }
+    };
+}
+
+macro_rules! integers {
+    ($min:ident, $max:ident: $($type:ty),*) => {$(
+        operator!(Sum, $type, <$type>::wrapping_add, 0, Some(Redux::Add), Some(<$type>::wrapping_sub));
+        operator!(Min, $type, <$type>::min, <$type>::MAX, Some(Redux::$min), None);
+        operator!(Max, $type, <$type>::max, <$type>::MIN, Some(Redux::$max), None);
+        operator!(And, $type, core::ops::BitAnd::bitand, !0, Some(Redux::And), None);
+        operator!(Or, $type, core::ops::BitOr::bitor, 0, Some(Redux::Or), None);
+        operator!(Xor, $type, core::ops::BitXor::bitxor, 0, Some(Redux::Xor), Some(core::ops::BitXor::bitxor));
+    )*};
+}
+
+macro_rules! floats {
+    ($($type:ty),*) => {$(
+        operator!(Sum, $type, core::ops::Add::add, -0.0, None, None);
+        operator!(Min, $type, <$type>::min, <$type>::NAN, None, None);
+        operator!(Max, $type, <$type>::max, <$type>::NAN, None, None);
+    )*};
+}
+
+integers!(Min, Max: u8, u16, u32, u64, usize);
+integers!(SignedMin, SignedMax: i8, i16, i32, i64, isize);
+floats!(f32, f64);

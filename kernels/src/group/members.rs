@@ -1,0 +1,122 @@
+//! The one description of a group of lanes that every warp-level algorithm works on.
+
+use super::Block;
+use crate::data::map_words;
+use crate::lanes::{self, Source};
+use crate::{Group, Plain, arch};
+
+/// A group inside one warp.
+pub trait HasMembers: Group {
+    /// Its description.
+    fn members(self) -> Members;
+}
+
+/// Some lanes of a warp. After inlining, most fields are constants.
+#[derive(Clone, Copy, Debug)]
+pub struct Members {
+    /// The lanes. A run may also name lanes past the end of the block.
+    pub(crate) mask: u32,
+    pub(crate) rank: u32,
+    pub(crate) size: u32,
+    /// A power of two that the size cannot exceed.
+    pub(crate) width: u32,
+    /// Whether the lanes are consecutive, from a multiple of `width`.
+    pub(crate) is_run: bool,
+    /// Whether every such group in the block has `width` lanes. All threads agree on it, which lets
+    /// the compiler branch on it without fear of divergence.
+    pub(crate) is_full: bool,
+}
+
+impl Members {
+    /// The caller's aligned run of `width` lanes.
+    #[inline(always)]
+    pub(crate) fn run(block: Block, width: u32) -> Self {
+        let (threads, start) = (block.size() as u32, block.rank() as u32 & !(width - 1));
+        let is_full = threads.is_multiple_of(width);
+        Self {
+            mask: lanes::ALL >> (32 - width) << (start % 32),
+            rank: arch::lane() % width,
+            size: if is_full { width } else { width.min(threads - start) },
+            width,
+            is_run: true,
+            is_full,
+        }
+    }
+
+    /// The lanes in `mask`, which all exist and include the caller.
+    #[inline(always)]
+    pub(crate) fn scattered(mask: u32) -> Self {
+        let (rank, size) = ((mask & arch::lanes_below()).count_ones(), mask.count_ones());
+        Self { mask, rank, size, width: 32, is_run: false, is_full: false }
+    }
+
+    /// The value of the member with this rank, which must be below the size.
+    #[inline(always)]
+    pub(crate) fn fetch<T: Plain>(self, value: T, rank: u32) -> T {
+        let lane = if self.is_run { rank } else { nth_set_bit(self.mask, rank) };
+        lanes::shuffle_within(self.mask, value, Source::Lane(lane), self.width).get()
+    }
+
+    /// The value of the member with this rank, or the caller's if there is none.
+    #[inline(always)]
+    pub(crate) fn fetch_or_own<T: Plain>(self, value: T, rank: usize) -> T {
+        self.fetch(value, if rank < self.size as usize { rank as u32 } else { self.rank })
+    }
+
+    /// The value `delta` ranks below the caller, if there is such a rank. `delta` is under 32.
+    #[inline(always)]
+    pub(crate) fn below<T: Plain>(self, value: T, delta: u32) -> Option<T> {
+        let mut exists = self.rank >= delta;
+        let value = if self.is_run {
+            map_words(value, |word| {
+                let received;
+                (received, exists) = arch::shuffle_below(self.mask, word, delta, self.width);
+                received
+            })
+        } else {
+            self.fetch(value, self.rank.saturating_sub(delta))
+        };
+        exists.then_some(value)
+    }
+
+    /// Turns a set of lanes within the group into the set of their ranks.
+    #[inline(always)]
+    pub(crate) fn ranks(self, mut lanes: u32) -> u32 {
+        if self.is_run {
+            return lanes >> self.mask.trailing_zeros();
+        }
+        let mut ranks = 0;
+        while lanes != 0 {
+            let lower = !lanes & (lanes - 1);
+            ranks |= 1 << (self.mask & lower).count_ones();
+            lanes &= lanes - 1;
+        }
+        ranks
+    }
+
+    /// The ranks whose `predicate` is true.
+    #[inline(always)]
+    pub(crate) fn ballot(self, predicate: bool) -> u32 {
+        self.ranks(arch::ballot(self.mask, predicate) & self.mask)
+    }
+
+    /// Calls `step` with 1, 2, 4 and so on, until the distance spans the group.
+    #[inline(always)]
+    pub(crate) fn doubling(self, mut step: impl FnMut(u32)) {
+        let span = if self.is_run { self.width } else { self.size };
+        crate::collective::unroll::<5>(|level| {
+            if 1 << level < span {
+                step(1 << level);
+            }
+        });
+    }
+}
+
+/// The position of the set bit that has `n` set bits below it.
+#[inline(always)]
+fn nth_set_bit(mask: u32, n: u32) -> u32 {
+    [16, 8, 4, 2, 1].into_iter().fold(0, |position, step| {
+        let lower = mask & ((1 << (position + step)) - 1);
+        if lower.count_ones() <= n { position + step } else { position }
+    })
+}
