@@ -8,6 +8,7 @@ use crate::schedule::{Recorder, Replay};
 pub(crate) const REPLAY_VARIABLE: &str = "WARPSYNC_REPLAY";
 
 const DEFAULT_RESIDENT_THREADS: u32 = 16_384;
+const FIRST_WAVE_THREADS: u32 = 2048;
 const DEFAULT_RESIDENT_BLOCKS: u32 = 256;
 
 /// How the scheduler picks the next thread. Each is fair: a thread that can run does, in the end.
@@ -121,7 +122,8 @@ impl Options {
     }
 
     /// How many blocks run at once: at least one, and no more than make 28,672 threads. The
-    /// default is as many as make 16,384 threads, up to 256.
+    /// default is as many as make 16,384 threads, up to 256, and then some seeds start a part of
+    /// those only when the first have to wait or run long.
     #[must_use]
     pub fn resident_blocks(self, blocks: u32) -> Options {
         Options { resident_blocks: Some(blocks), ..self }
@@ -143,6 +145,13 @@ impl Options {
     #[must_use]
     pub fn exit_before_barrier(self, policy: Policy) -> Options {
         Options { exit_before_barrier: policy, ..self }
+    }
+
+    /// How many blocks start at once, if that many fit. The rest start when those end or wait.
+    pub(crate) fn first_wave(&self, threads_per_block: u32) -> usize {
+        let threads = FIRST_WAVE_THREADS << (self.replay.seed / 4 % 4);
+        self.resident_blocks.unwrap_or(threads / threads_per_block.next_multiple_of(32)).max(2)
+            as usize
     }
 
     /// How many blocks of this size can be resident at once, which is the most that a cooperative

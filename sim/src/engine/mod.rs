@@ -96,7 +96,10 @@ struct Engine<'a> {
     order: BlockOrder,
     threads: Vec<Thread>,
     warps: Vec<Warp>,
+    /// The seats that have had a block. A launch opens more, up to `resident`, only when its blocks
+    /// wait or run long, so that most launches stay within the processor's caches.
     seats: Vec<Seat>,
+    resident: usize,
     stacks: Stacks,
     scheduler: Scheduler,
     turns: turns::Turns,
@@ -115,7 +118,7 @@ struct Engine<'a> {
 
 impl Engine<'_> {
     fn run(&mut self) -> Result<(), Fatal> {
-        (0..self.seats.len()).for_each(|seat| self.start_block(seat));
+        self.open_seats(self.options.first_wave(self.block_threads));
         let mut running = None;
         while self.finished < self.blocks {
             let Some(slot) = self.next_thread(running) else {
@@ -131,9 +134,22 @@ impl Engine<'_> {
         Ok(())
     }
 
+    /// Starts blocks in up to `count` seats that have had none. Returns whether there were any.
+    fn open_seats(&mut self, count: usize) -> bool {
+        let count = count
+            .min(self.resident - self.seats.len())
+            .min((self.blocks - self.started).try_into().unwrap_or(count));
+        for _ in 0..count {
+            self.seats.push(Seat::default());
+            self.start_block(self.seats.len() - 1);
+        }
+        count > 0
+    }
+
     fn start_block(&mut self, seat: usize) {
         let ordinal = self.started;
         self.started += 1;
+        self.watch.block_started(self.steps);
         self.seats[seat] = Seat { ordinal, live: self.block_threads, barrier: Barrier::default() };
         self.space.reset_shared(seat);
         if let Some(checker) = &mut self.checker {

@@ -14,6 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Steps between looks at a launch that is making progress.
 const LOOK_EVERY: u64 = 1024;
+/// Steps per running thread, with no block starting, after which more seats are opened.
+const PATIENCE: u64 = 64;
 /// The fewest quiet steps before a probe, and the most steps in one.
 const PROBE_STEPS: (u64, u64) = (4096, 1 << 21);
 /// How many of the blocks that never started a report lists.
@@ -50,6 +52,7 @@ pub struct Watch {
     last_finish: u64,
     last_change: u64,
     last_rousing: u64,
+    last_start: u64,
     /// The length of the quiet stretch at the end of the last probe, which proved nothing.
     probed_quiet: u64,
     probe: Option<Probe>,
@@ -62,6 +65,11 @@ impl Watch {
 
     pub fn probing(&self) -> bool {
         self.probe.is_some()
+    }
+
+    pub fn block_started(&mut self, step: u64) {
+        self.last_start = step;
+        self.memory_changed(step);
     }
 
     pub fn thread_finished(&mut self, step: u64) {
@@ -94,7 +102,11 @@ impl Engine<'_> {
     }
 
     pub(super) fn wake_the_overlooked_or_give_up(&mut self) -> Result<(), Fatal> {
-        if self.rouse() { Ok(()) } else { Err(self.deadlock(&FxHashMap::default())) }
+        if self.open_seats(self.seats.len()) || self.rouse() {
+            Ok(())
+        } else {
+            Err(self.deadlock(&FxHashMap::default()))
+        }
     }
 
     /// `slot` is the thread that took the last step.
@@ -113,12 +125,17 @@ impl Engine<'_> {
         }
 
         let resident = self.seats.len() as u64 * u64::from(self.block_threads);
+
+        if steps - self.watch.last_start > LOOK_EVERY + PATIENCE * resident {
+            self.open_seats(self.seats.len());
+        }
         let watch = &mut self.watch;
         let quiet = steps - watch.last_change;
         watch.probe.take_if(|probe| watch.last_change > probe.began);
         let Some(probe) = &mut watch.probe else {
             watch.next_look = (steps + LOOK_EVERY).min(watch.last_finish.saturating_add(limit));
-            if quiet >= (PROBE_STEPS.0 + 32 * resident).max(4 * watch.probed_quiet) {
+            let all_started = self.seats.len() == self.resident || self.started == self.blocks;
+            if all_started && quiet >= (PROBE_STEPS.0 + 32 * resident).max(4 * watch.probed_quiet) {
                 let ends = steps + quiet.min(PROBE_STEPS.1);
                 let (seen, looping) = Default::default();
                 (watch.probe, watch.next_look) =

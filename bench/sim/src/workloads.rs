@@ -1,0 +1,122 @@
+//! The workloads. Each runs with checking on, and fails on a report or a wrong result.
+
+use warpsync::Device;
+use warpsync_kernels::{Global, Group, Mutex, Shared, SpinLock, block, grid, kernel};
+
+use crate::Result;
+
+pub struct Row {
+    pub workload: &'static str,
+    pub subject: &'static str,
+    pub samples: usize,
+    pub run: fn() -> Result<()>,
+}
+
+const fn row(
+    workload: &'static str,
+    subject: &'static str,
+    samples: usize,
+    run: fn() -> Result<()>,
+) -> Row {
+    Row { workload, subject, samples, run }
+}
+
+pub const ROWS: &[Row] = &[
+    row("check-reduction", "warpsync", 5, reduce_with_warpsync),
+    row("check-reduction", "riri", 3, reduce_with_riri),
+    row("one-per-block", "mutex", 5, || with_mutex(262_144, 32, 1)),
+    row("one-per-block-x10", "mutex", 3, || with_mutex(2_621_440, 32, 1)),
+    row("one-per-block", "spin-lock", 5, || with_spin_lock(262_144, 32, 1)),
+    row("one-per-block-x10", "spin-lock", 3, || with_spin_lock(2_621_440, 32, 1)),
+    row("all-threads", "mutex", 5, || with_mutex(132, 256, 256)),
+    row("all-threads", "spin-lock", 5, || with_spin_lock(132, 256, 256)),
+];
+
+const BLOCKS: usize = 32;
+const THREADS: usize = 256;
+
+fn expect<T: PartialEq>(observed: T, expected: T) -> Result<()> {
+    if observed == expected { Ok(()) } else { Err("the result is wrong".into()) }
+}
+
+fn input() -> Vec<u32> {
+    (0..(BLOCKS * THREADS) as u32).collect()
+}
+
+fn block_sums() -> Vec<u32> {
+    input().chunks(THREADS).map(|chunk| chunk.iter().sum()).collect()
+}
+
+#[kernel]
+fn reduce(input: Global<u32>, sums: Global<u32>, #[shared(THREADS)] tile: Shared<u32>) {
+    let rank = block().rank();
+    tile.write(rank, input.read(grid().rank()));
+    block().sync();
+    for stride in (0..THREADS.ilog2()).rev().map(|level| 1 << level) {
+        if rank < stride {
+            tile.write(rank, tile.read(rank) + tile.read(rank + stride));
+        }
+        block().sync();
+    }
+    if rank == 0 {
+        sums.write(block().index(), tile.read(0));
+    }
+}
+
+fn reduce_with_warpsync() -> Result<()> {
+    let device = Device::simulator();
+    let (input, sums) = (device.upload(&input())?, device.zeroed(BLOCKS)?);
+    device.launch(reduce(&input, &sums)).grid(BLOCKS).block(THREADS).simulate()?;
+    expect(sums.to_vec()?, block_sums())
+}
+
+fn reduce_with_riri() -> Result<()> {
+    let input = riri::GlobalBuf::new("input", input());
+    let sums = riri::GlobalBuf::new("sums", vec![0; BLOCKS]);
+    let report = riri::launch(&riri::LaunchConfig::new(BLOCKS as u32, THREADS as u32), |t| {
+        let (tile, rank) = (t.shared::<u32>("tile", THREADS), t.thread_linear());
+        tile.write(t, rank, input.read(t, t.global_linear()));
+        t.sync_threads();
+        for stride in (0..THREADS.ilog2()).rev().map(|level| 1 << level) {
+            if rank < stride {
+                tile.write(t, rank, tile.read(t, rank) + tile.read(t, rank + stride));
+            }
+            t.sync_threads();
+        }
+        if rank == 0 {
+            sums.write(t, t.block_linear(), tile.read(t, 0));
+        }
+    });
+    report.assert_clean();
+    expect(sums.to_vec(), block_sums())
+}
+
+#[kernel]
+fn count_in_mutex(count: Global<Mutex<u32>>, takers: u32) {
+    if block().rank() < takers as usize {
+        *count.at(0).lock() += 1;
+    }
+}
+
+#[kernel]
+fn count_under_spin_lock(lock: Global<SpinLock>, count: Global<u32>, takers: u32) {
+    if block().rank() < takers as usize {
+        let _guard = lock.at(0).guard();
+        count.write(0, count.read(0) + 1);
+    }
+}
+
+fn with_mutex(blocks: u32, threads: u32, takers: u32) -> Result<()> {
+    let device = Device::simulator();
+    let count = device.zeroed(1)?;
+    device.launch(count_in_mutex(&count, takers)).grid(blocks).block(threads).simulate()?;
+    expect(count.to_vec()?.remove(0).into_inner(), blocks * takers)
+}
+
+fn with_spin_lock(blocks: u32, threads: u32, takers: u32) -> Result<()> {
+    let device = Device::simulator();
+    let (lock, count) = (device.zeroed(1)?, device.zeroed(1)?);
+    let call = count_under_spin_lock(&lock, &count, takers);
+    device.launch(call).grid(blocks).block(threads).simulate()?;
+    expect(count.to_vec()?, vec![blocks * takers])
+}
