@@ -2,6 +2,8 @@
 //!
 //! Nothing outside this module knows which one it runs on.
 
+#[cfg(feature = "export")]
+pub(crate) mod device_function;
 pub(crate) mod fault_record;
 
 #[cfg(target_arch = "nvptx64")]

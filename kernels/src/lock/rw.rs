@@ -102,6 +102,30 @@ impl<T: Plain, S: Scope> RwLock<T, S> {
         arch::library(|| self.try_enter().map(WriteGuard))
     }
 
+    /// For the C interface, which has no guards.
+    ///
+    /// # Safety
+    ///
+    /// The caller is a reader, and has forgotten its guard.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn force_unlock_read(&self) {
+        drop(Held::<T, S, READER> { lock: self, site: Site::caller(), not_send: PhantomData });
+    }
+
+    /// For the C interface, which has no guards.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the writer, and has forgotten its guard.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn force_unlock_write(&self) {
+        drop(Held::<T, S, WRITER> { lock: self, site: Site::caller(), not_send: PhantomData });
+    }
+
     #[inline(always)]
     fn enter<const ROLE: u64>(&self) -> Held<'_, T, S, ROLE> {
         let earlier = self.arrived.fetch_add(ROLE, Relaxed);

@@ -1,0 +1,51 @@
+// Scoped guards for the locks of warpsync.h. Generated from warpsync's source: do not edit.
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+#ifndef WARPSYNC_HPP
+#define WARPSYNC_HPP
+
+#include "warpsync.h"
+
+namespace warpsync {
+namespace detail {
+__device__ inline void lock(warpsync_mutex_t &it) { warpsync_mutex_lock(&it); }
+__device__ inline void unlock(warpsync_mutex_t &it) { warpsync_mutex_unlock(&it); }
+__device__ inline void lock(warpsync_spinlock_t &it) { warpsync_spinlock_lock(&it); }
+__device__ inline void unlock(warpsync_spinlock_t &it) { warpsync_spinlock_unlock(&it); }
+__device__ inline void lock(warpsync_rwlock_t &it) { warpsync_rwlock_lock(&it); }
+__device__ inline void unlock(warpsync_rwlock_t &it) { warpsync_rwlock_unlock(&it); }
+__device__ inline void lock_shared(warpsync_rwlock_t &it) { warpsync_rwlock_lock_shared(&it); }
+__device__ inline void unlock_shared(warpsync_rwlock_t &it) { warpsync_rwlock_unlock_shared(&it); }
+__device__ inline void lock(warpsync_block_mutex_t &it) { warpsync_block_mutex_lock(&it); }
+__device__ inline void unlock(warpsync_block_mutex_t &it) { warpsync_block_mutex_unlock(&it); }
+}  // namespace detail
+
+// Holds any lock until the end of the scope.
+template <class Lock>
+class lock_guard {
+ public:
+  __device__ explicit lock_guard(Lock &lock) : lock_(lock) { detail::lock(lock_); }
+  __device__ ~lock_guard() { detail::unlock(lock_); }
+  lock_guard(const lock_guard &) = delete;
+  lock_guard &operator=(const lock_guard &) = delete;
+
+ private:
+  Lock &lock_;
+};
+
+// Holds a warpsync_rwlock_t as a reader.
+template <class Lock>
+class shared_lock_guard {
+ public:
+  __device__ explicit shared_lock_guard(Lock &lock) : lock_(lock) { detail::lock_shared(lock_); }
+  __device__ ~shared_lock_guard() { detail::unlock_shared(lock_); }
+  shared_lock_guard(const shared_lock_guard &) = delete;
+  shared_lock_guard &operator=(const shared_lock_guard &) = delete;
+
+ private:
+  Lock &lock_;
+};
+
+}  // namespace warpsync
+
+#endif
