@@ -1,7 +1,10 @@
 //! The `warpsync` command. Each subcommand is a module with an `Arguments` type that has `run`.
 
 mod devices;
+mod files;
 mod litmus;
+mod new;
+mod ptx;
 mod verify;
 
 use std::error::Error;
@@ -31,6 +34,8 @@ struct Cli {
 enum Command {
     Verify(verify::Arguments),
     Devices(devices::Arguments),
+    New(new::Arguments),
+    Ptx(ptx::Arguments),
     Litmus(litmus::Arguments),
 }
 
@@ -39,6 +44,8 @@ fn main() -> ExitCode {
         None => verify::Arguments::default().run(),
         Some(Command::Verify(arguments)) => arguments.run(),
         Some(Command::Devices(arguments)) => arguments.run(),
+        Some(Command::New(arguments)) => arguments.run(),
+        Some(Command::Ptx(arguments)) => arguments.run(),
         Some(Command::Litmus(arguments)) => arguments.run(),
     };
     exit.unwrap_or_else(|error| {

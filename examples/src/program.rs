@@ -1,0 +1,52 @@
+//! What the example programs share: choosing a device, and ending.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use warpsync::Device;
+use warpsync::check::Options;
+
+/// The value of `--device`.
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+pub enum DeviceChoice {
+    /// A GPU if built with `--features gpu` and one is present, and else the simulator.
+    #[default]
+    Auto,
+    /// The simulator, with its checker on.
+    Sim,
+    /// The first GPU.
+    Cuda,
+}
+
+impl DeviceChoice {
+    /// Opens the device.
+    pub fn open(self) -> Result<Device> {
+        let device = match self {
+            Self::Cuda => {
+                ensure!(cfg!(feature = "gpu"), "this build has no GPU code: add `--features gpu`");
+                Some(Device::cuda(0)?)
+            }
+            Self::Auto if cfg!(feature = "gpu") => Some(Device::best()?),
+            _ => None,
+        };
+        // One block may work on a large input for a long time without any thread finishing.
+        let simulator = || Device::simulator_with(Options::default().step_limit(u64::MAX));
+        Ok(device.filter(|device| !device.is_simulator()).unwrap_or_else(simulator))
+    }
+}
+
+/// Prints a program's output or its error, and gives its exit status.
+pub fn exit_with(output: Result<String>) -> ExitCode {
+    let printed = output.and_then(|text| match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    });
+    printed.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

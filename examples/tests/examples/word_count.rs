@@ -1,0 +1,91 @@
+//! `count` itself fails if the device and the CPU disagree; these pin down what both must say.
+
+use warpsync_examples::word_count::{MAX_TOP, Words, count, decode};
+
+use crate::devices;
+
+fn assert_counts(file: &[u8], expected: &[(&str, u32)]) {
+    let words = Words::split(&decode(file).unwrap()).unwrap();
+    for device in devices(2) {
+        let tally = count(&device, &words, None).unwrap();
+        assert_eq!((tally.distinct, &tally.top[..]), (expected.len(), expected), "on {device}");
+    }
+}
+
+fn refusal(file: &[u8]) -> String {
+    decode(file).unwrap_err().to_string()
+}
+
+#[test]
+fn marks_and_line_endings_change_nothing() {
+    let text = "To be, or not\r\nto be:\r\n";
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect::<Vec<u8>>()
+    };
+    for file in [
+        text.into(),
+        text.replace('\r', "").into(),
+        format!("\u{feff}{text}").into(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
+        assert_counts(&file, &[("to", 2), ("be", 2), ("or", 1), ("not", 1)]);
+    }
+}
+
+#[test]
+fn spellings_of_one_word_are_counted_together() {
+    assert_counts(
+        "Café CAFE\u{301} don’t\u{a0}don't café".as_bytes(),
+        &[("café", 3), ("don't", 2)],
+    );
+}
+
+#[test]
+fn a_file_without_words_counts_none() {
+    assert_counts(b"", &[]);
+    assert_counts(b"\xef\xbb\xbf ... \n", &[]);
+}
+
+#[test]
+fn other_encodings_are_refused_with_the_cause() {
+    assert!(refusal(b"tea\ncaf\xe9\n").starts_with("line 2 is not UTF-8 (byte 0xe9)"));
+    assert!(refusal(b"t\0e\0a\0").contains("without a byte-order mark"));
+    assert!(refusal(b"\xff\xfet").contains("half a character"));
+    assert!(refusal(b"\xff\xfe\x00\xd8t\0").contains("not valid UTF-16"));
+}
+
+#[test]
+fn long_words_that_differ_only_at_the_end_stay_apart_in_a_crowded_table() {
+    let stem = "x".repeat(20_000);
+    let text = format!("{stem}a {stem}b {stem}a {stem} xxxxxxxx xxxxxxx xxxxxxxx");
+    let words = Words::split(&text).unwrap();
+    for device in devices(2) {
+        let top = count(&device, &words, Some(5)).unwrap().top;
+        let lengths: Vec<_> = top.iter().map(|(word, count)| (word.len(), *count)).collect();
+        assert_eq!(lengths, [(20_001, 2), (8, 2), (20_001, 1), (20_000, 1), (7, 1)]);
+    }
+}
+
+#[test]
+fn a_full_table_says_how_to_get_a_larger_one() {
+    let words = Words::split("a b c d e a").unwrap();
+    for device in devices(2) {
+        assert_eq!(count(&device, &words, Some(5)).unwrap().distinct, 5);
+        let error = count(&device, &words, Some(4)).unwrap_err().to_string();
+        assert_eq!(error, "the table of 4 buckets is full: pass a larger `--buckets`, such as 12");
+    }
+}
+
+#[test]
+fn skewed_text_is_counted_under_every_schedule() {
+    // Word n occurs 200 / n times, rounded down.
+    let mut text: Vec<_> = (1..=200).flat_map(|n| vec![format!("word{n}"); 200 / n]).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut text);
+    let words = Words::split(&text.join(" ")).unwrap();
+    for device in devices(5) {
+        let tally = count(&device, &words, Some(256)).unwrap();
+        assert_eq!((tally.distinct, tally.top.len()), (200, MAX_TOP));
+        assert_eq!(tally.top[..3], [("word1", 200), ("word2", 100), ("word3", 66)]);
+    }
+}

@@ -1,0 +1,55 @@
+//! `warpsync ptx`.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use warpsync::ptx::EXPORT;
+use warpsync_kernels::entries::export::{CHeader, CppHeader};
+
+use crate::{Exit, files};
+
+/// Write the PTX and its headers, for CUDA C++, C and Python programs
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The folder for warpsync.ptx, warpsync.h and warpsync.hpp
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The oldest GPU that must run it, as in sm_75. From 80, integer reductions are faster
+    #[arg(long, value_name = "N", default_value_t = 75, value_parser = clap::value_parser!(u32).range(75..))]
+    sm: u32,
+    /// Replace those files if they exist and differ
+    #[arg(long)]
+    force: bool,
+}
+
+impl Arguments {
+    pub fn run(self) -> Exit {
+        let ptx = EXPORT.text(self.sm).ok_or(
+            "this build has no PTX, because the checkout's kernels changed after ptx/ was made: \
+             run `cargo run -p warpsync-build --example ship`, and build again",
+        )?;
+        let mut wanted = vec![
+            ("warpsync.ptx", ptx.to_owned()),
+            ("warpsync.h", CHeader.to_string()),
+            ("warpsync.hpp", CppHeader.to_string()),
+        ];
+        // A build system may run this every time, and must not then see a change.
+        wanted.retain(|(name, text)| {
+            !fs::read(self.out.join(name)).is_ok_and(|old| old == text.as_bytes())
+        });
+        if self.force {
+            for (name, _) in &wanted {
+                // If it fails, `create` says which file is in the way.
+                let _ = fs::remove_file(self.out.join(name));
+            }
+        }
+        let advice =
+            if self.force { "it could not be removed" } else { "pass --force to replace it" };
+        files::create(&self.out, &wanted, advice)?;
+        let folder = self.out.display();
+        writeln!(io::stdout(), "warpsync.ptx, warpsync.h and warpsync.hpp are in {folder}")?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,3 @@
+fn main() {
+    warpsync_build::Builder::new("kernels").embed();
+}

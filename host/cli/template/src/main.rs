@@ -1,0 +1,20 @@
+use warpsync::{Device, Ptx};
+
+static PTX: Ptx = warpsync::include_ptx!();
+
+fn main() -> warpsync::Result<()> {
+    let device = Device::best()?;
+    println!("running on {device}");
+
+    let squares: Vec<u32> = (0..1000).map(|n| n * n).collect();
+    let samples = device.upload(&squares)?;
+    let bins = device.zeroed(10)?;
+    let launch = device.launch(kernels::tally(&samples, &bins));
+    // SAFETY: `cargo test` runs this kernel under the checker, which finds no race.
+    unsafe { launch.grid(4).block(256).run(&PTX)? };
+
+    for (digit, bin) in bins.to_vec()?.into_iter().enumerate() {
+        println!("squares that end in {digit}: {:?}", bin.into_inner());
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! The committed headers, the source that they come from, and the PTX must all agree.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use warpsync::ptx::EXPORT;
+use warpsync_kernels::entries::export::{self, CHeader, CppHeader};
+
+#[test]
+fn the_committed_headers_are_what_the_source_prints() {
+    for (name, text) in
+        [("warpsync.h", CHeader.to_string()), ("warpsync.hpp", CppHeader.to_string())]
+    {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("ptx").join(name);
+        if std::env::var_os("WARPSYNC_BLESS").is_some() {
+            fs::write(&path, &text).unwrap();
+        }
+        let committed = fs::read_to_string(&path).unwrap();
+        assert!(
+            committed.lines().eq(text.lines()),
+            "ptx/{name} is stale: run `WARPSYNC_BLESS=1 cargo test --test reuse headers`"
+        );
+    }
+}
+
+/// Whether it is a kernel, and the size of its result, if any, and of each parameter.
+type Signature = (bool, Vec<usize>);
+
+/// The size in a declaration such as `.b32 name` or `.align 4 .b8 name[8]`.
+fn declared_bytes(declaration: &str) -> usize {
+    let bits = declaration.split_whitespace().find_map(|word| {
+        word.strip_prefix('.')?.strip_prefix(['b', 'u', 's', 'f'])?.parse::<usize>().ok()
+    });
+    let count = declaration.split(['[', ']']).nth(1).map_or(1, |count| count.parse().unwrap());
+    bits.unwrap() / 8 * count
+}
+
+/// Everything that the module lets a linker see.
+fn visible_symbols(ptx: &str) -> BTreeMap<String, Signature> {
+    let code: String =
+        ptx.lines().flat_map(|line| [line.split("//").next().unwrap(), "\n"]).collect();
+    let heads = code.split(".visible ").skip(1).map(|rest| rest.split(['{', ';']).next().unwrap());
+    heads
+        .map(|head| {
+            let mut words = head.split([' ', '(', '\n']);
+            let name = words.find(|word| word.starts_with("warpsync_")).unwrap_or(head);
+            let sizes = head.split(".param").skip(1).map(declared_bytes).collect();
+            (name.to_owned(), (head.starts_with(".entry"), sizes))
+        })
+        .collect()
+}
+
+#[test]
+fn the_ptx_defines_exactly_what_the_header_declares() {
+    let kernels = export::kernels::FUNCTIONS.iter().map(|kernel| (true, kernel));
+    let declared: BTreeMap<String, Signature> = (export::functions().map(|it| (false, it)))
+        .chain(kernels)
+        .map(|(is_kernel, function)| {
+            let parameters = function.parameters.iter().map(|parameter| parameter.kind.bytes);
+            let sizes = [function.returns.bytes].into_iter().chain(parameters);
+            (function.symbol.into(), (is_kernel, sizes.filter(|&bytes| bytes > 0).collect()))
+        })
+        .collect();
+    let header = CHeader.to_string();
+    assert!(declared.keys().all(|symbol| header.contains(&format!(" {symbol}("))));
+
+    for capability in [75, 80] {
+        let Some(ptx) = EXPORT.text(capability) else {
+            // Unlike `eprintln!`, this is not captured by the test harness.
+            let _ = writeln!(std::io::stderr(), "NOT CHECKED against the header: ptx/ is stale");
+            return;
+        };
+        assert_eq!(visible_symbols(ptx), declared);
+        assert!(!ptx.contains(".extern .func"), "the PTX must need nothing from its user");
+    }
+}
