@@ -23,9 +23,12 @@ fn main() {
             continue;
         };
         let library = format!("peer_{name}_{arch}");
-        compile(&cuda, &arch, &source, &out.join(format!("lib{library}.a")));
+        let kind = ["-lib", "-Xcompiler", "-fPIC"];
+        compile(&cuda, &arch, &kind, &source, &out.join(format!("lib{library}.a")));
         println!("cargo::rustc-link-lib=static={library}");
     }
+    let linked = Path::new("peers/linked/from_cpp.cu");
+    compile(&cuda, &arch, &["-ptx", "-rdc=true"], linked, &out.join("from_cpp.ptx"));
     for folder in [out, cuda.join("lib64"), cuda.join("targets/x86_64-linux/lib")] {
         println!("cargo::rustc-link-search=native={}", folder.display());
     }
@@ -33,7 +36,7 @@ fn main() {
     println!("cargo::rustc-link-lib=stdc++");
 }
 
-fn compile(cuda: &Path, arch: &str, source: &Path, library: &Path) {
+fn compile(cuda: &Path, arch: &str, kind: &[&str], source: &Path, library: &Path) {
     let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
     // CUB takes a minute to compile, and this script reruns for every edit of a Rust kernel.
     if modified(library) > modified(source) {
@@ -41,7 +44,8 @@ fn compile(cuda: &Path, arch: &str, source: &Path, library: &Path) {
     }
     let nvcc = cuda.join("bin/nvcc");
     let status = Command::new(&nvcc)
-        .args(["-O3", "-std=c++17", "-lib", "-Xcompiler", "-fPIC", "-arch", arch, "-o"])
+        .args(kind)
+        .args(["-O3", "-std=c++17", "-arch", arch, "-o"])
         .args([library, source])
         .status();
     match status {

@@ -5,6 +5,7 @@
 
 mod harness;
 mod locks;
+mod reuse;
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -35,6 +36,7 @@ fn main() -> Result<()> {
     let bench = Bench::new(patterns)?;
     println!("{}", bench.device);
     locks::run(&bench)?;
+    reuse::run(&bench)?;
 
     let results = bench.results()?;
     if let Some(out) = out {

@@ -3,5 +3,7 @@
 #![no_std]
 
 pub mod locks;
+#[path = "../../../examples/kernels/src/word_table.rs"]
+pub mod word_table;
 
 warpsync_kernels::panic_handler!();
