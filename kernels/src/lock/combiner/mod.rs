@@ -126,7 +126,7 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
     }
 
     /// As [`apply`](Self::apply), several times faster: a warp queues once, and when it must serve,
-    /// its lanes fetch requests while one applies them.
+    /// all its lanes fetch requests and post replies, while one at a time applies them.
     ///
     /// Every lane of the warp that has not exited must call it, with or without a request. A warp's
     /// requests take effect in lane order. Lanes may name different combiners.
@@ -185,9 +185,9 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
             let mut chosen = false;
             if waiting {
                 let contents = slot.read();
-                chosen = contents.begins(Stage::Baton);
+                chosen = contents.has_baton();
                 if contents.is(Stage::Reply) {
-                    (reply, waiting) = (contents.value(), false);
+                    (reply, waiting) = (contents.value(0), false);
                     slot.free();
                 }
             }
@@ -208,7 +208,7 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
         let end = first.wrapping_add(count);
         Server::serve(self, team, head, end, || {
             if waiting {
-                reply = slot.expect(Stage::Reply, 0).value();
+                reply = slot.expect(Stage::Reply, 0).value(0);
                 slot.free();
             }
         });

@@ -6,9 +6,11 @@
 //! coherence of each word, and all zeroes are the free slots of the first lap.
 
 use core::cell::UnsafeCell;
+use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
 use super::Combine;
+use super::server::fits_registers;
 use crate::Plain;
 use crate::arch::{self, Level, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed, Release};
@@ -16,8 +18,8 @@ use crate::data::{set_word, word_of};
 use crate::lock::pause::Backoff;
 use crate::unroll::unroll;
 
-/// The most words in a slot, which makes 64 bytes the largest message.
-pub(super) const MOST_WORDS: usize = 16;
+/// The most words in a slot or a run of slots, which makes 64 bytes the largest message.
+const MOST_WORDS: usize = 16;
 const TAG: u64 = !0 << 32;
 
 #[derive(Clone, Copy)]
@@ -44,7 +46,7 @@ pub(super) struct Ring<T: Combine, const SLOTS: usize>(
 
 impl<T: Combine, const SLOTS: usize> Ring<T, SLOTS> {
     /// The number of words in a slot.
-    pub(super) const WORDS: usize = {
+    const WORDS: usize = {
         assert!(
             SLOTS.is_power_of_two() && SLOTS <= 1 << 24,
             "SLOTS must be a power of two, at most 2^24"
@@ -54,6 +56,20 @@ impl<T: Combine, const SLOTS: usize> Ring<T, SLOTS> {
             "a request or reply has at most 64 bytes"
         );
         size_of::<Storage<T>>() / 8
+    };
+
+    /// The slots in a run, a power of two. `apply` is inlined once for each, so a state too large
+    /// for registers gets shorter runs.
+    pub(super) const RUN: usize = {
+        let words = if fits_registers::<T>() { MOST_WORDS } else { MOST_WORDS / 4 };
+        let run = words / Self::WORDS.next_power_of_two();
+        if run == 0 {
+            1
+        } else if run > SLOTS {
+            SLOTS
+        } else {
+            run
+        }
     };
 
     pub(super) fn starting_at(first: u32) -> Self {
@@ -84,49 +100,67 @@ pub(super) struct Slot<'a, T: Combine, const SLOTS: usize> {
     ticket: u32,
 }
 
-/// What a slot held when it was read.
-#[derive(Clone, Copy)]
-pub(super) struct Contents {
+/// The words of one slot, or of a `WHOLE` run of slots, in registers.
+pub(super) struct Run<T, const SLOTS: usize, const WHOLE: bool> {
     words: [u64; MOST_WORDS],
-    len: usize,
-    /// The tag of the free stage, on the lap of the ticket that it was read for.
-    lap: u64,
+    /// The tag of the free stage, on the lap of the tickets that it is for.
+    lap: u32,
+    messages: PhantomData<T>,
 }
 
-impl Contents {
-    pub(super) const NONE: Self = Self { words: [0; MOST_WORDS], len: 0, lap: 0 };
+impl<T: Combine, const SLOTS: usize, const WHOLE: bool> Run<T, SLOTS, WHOLE> {
+    const WORDS: usize = Ring::<T, SLOTS>::WORDS;
+    const LEN: usize = Self::WORDS * if WHOLE { Ring::<T, SLOTS>::RUN } else { 1 };
 
+    #[inline(always)]
+    fn all_at(&self, stage: Stage, first: usize, count: usize) -> bool {
+        let (tag, mut difference) = (self.lap | stage as u32, 0);
+        unroll(count, |index| difference |= (self.words[first + index] >> 32) as u32 ^ tag);
+        difference == 0
+    }
+
+    /// Whether every word is at `stage`.
     #[inline(always)]
     pub(super) fn is(&self, stage: Stage) -> bool {
-        let mut difference = 0;
-        unroll(self.len, |index| difference |= self.words[index] ^ tagged(self.lap, stage));
-        difference & TAG == 0
+        self.all_at(stage, 0, Self::LEN)
     }
 
     #[inline(always)]
-    pub(super) fn begins(&self, stage: Stage) -> bool {
-        self.words[0] & TAG == tagged(self.lap, stage)
+    pub(super) fn slot_is(&self, offset: usize, stage: Stage) -> bool {
+        self.all_at(stage, offset * Self::WORDS, Self::WORDS)
     }
 
     #[inline(always)]
-    pub(super) fn value<V: Plain>(&self) -> V {
-        let mut value = V::zeroed();
-        unroll(self.len, |index| set_word(&mut value, index, self.words[index] as u32));
+    pub(super) fn has_baton(&self) -> bool {
+        self.all_at(Stage::Baton, 0, 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn value<V: Plain>(&self, offset: usize) -> V {
+        let (mut value, first) = (V::zeroed(), offset * Self::WORDS);
+        unroll(Self::WORDS, |index| set_word(&mut value, index, self.words[first + index] as u32));
         value
     }
-}
 
-#[inline(always)]
-fn tagged(lap: u64, stage: Stage) -> u64 {
-    lap | (stage as u64) << 32
+    /// Replaces a slot's message, and forgets its tags.
+    #[inline(always)]
+    pub(super) fn set_value<V: Plain>(&mut self, offset: usize, value: &V) {
+        let first = offset * Self::WORDS;
+        unroll(Self::WORDS, |index| self.words[first + index] = word_of(value, index).into());
+    }
 }
 
 impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
     const WORDS: usize = Ring::<T, SLOTS>::WORDS;
 
     #[inline(always)]
+    fn lap(&self) -> u32 {
+        (self.ticket / SLOTS as u32) << 2
+    }
+
+    #[inline(always)]
     fn tag(&self, stage: Stage) -> u64 {
-        tagged(u64::from((self.ticket / SLOTS as u32) << 2) << 32, stage)
+        u64::from(self.lap() | stage as u32) << 32
     }
 
     #[inline(always)]
@@ -136,56 +170,57 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
     }
 
     #[inline(always)]
-    fn contents(&self, mut word: impl FnMut(usize) -> u64) -> Contents {
-        let mut words = [0; MOST_WORDS];
-        unroll(Self::WORDS, |index| words[index] = word(index));
-        Contents { words, len: Self::WORDS, lap: self.tag(Stage::Free) }
+    fn blank<const WHOLE: bool>(&self) -> Run<T, SLOTS, WHOLE> {
+        Run { words: [0; MOST_WORDS], lap: self.lap(), messages: PhantomData }
     }
 
     #[inline(always)]
-    pub(super) fn read(&self) -> Contents {
-        // SAFETY: a run of one is always aligned.
-        unsafe { self.read_run(1)(0) }
+    pub(super) fn read(&self) -> Run<T, SLOTS, false> {
+        // SAFETY: one slot is always aligned.
+        unsafe { self.read_run() }
     }
 
-    /// Reads `count` slots from this one on, and returns a function that gives each by its offset.
+    /// Reads this slot, or the run that starts at it.
     ///
     /// # Safety
     ///
-    /// `count` is a power of two that divides both the ticket and `SLOTS`.
+    /// For a `WHOLE` run, the ticket is a multiple of [`Ring::RUN`].
     #[inline(always)]
-    pub(super) unsafe fn read_run(&self, count: usize) -> impl Fn(usize) -> Contents {
-        let mut words = [0; 2 * MOST_WORDS];
-        let len = count * Self::WORDS;
+    pub(super) unsafe fn read_run<const WHOLE: bool>(&self) -> Run<T, SLOTS, WHOLE> {
+        let (mut run, len) = (self.blank(), Run::<T, SLOTS, WHOLE>::LEN);
         if len.is_multiple_of(2) {
             unroll(len / 2, |pair| {
                 // SAFETY: the run is inside the ring, and one of even length starts on an even word.
-                [words[2 * pair], words[2 * pair + 1]] =
+                [run.words[2 * pair], run.words[2 * pair + 1]] =
                     unsafe { arch::load_pair(self.words.add(2 * pair), Level::Device) };
             });
         } else {
-            unroll(len, |index| words[index] = self.word(index).load(Relaxed));
+            unroll(len, |index| run.words[index] = self.word(index).load(Relaxed));
         }
-        move |offset| self.contents(|index| words[offset * Self::WORDS + index])
+        run
     }
 
     #[inline(always)]
     pub(super) fn write<V: Plain>(&self, stage: Stage, value: &V) {
-        // SAFETY: a run of one is always aligned.
-        unsafe { self.write_run(stage, &[*value]) }
+        let mut run = self.blank::<false>();
+        run.set_value(0, value);
+        // SAFETY: one slot is always aligned.
+        unsafe { self.write_run(stage, &run) }
     }
 
-    /// Writes `N` slots from this one on.
+    /// Writes the run's messages to the slots from this one on.
     ///
     /// # Safety
     ///
-    /// `N` is a power of two that divides both the ticket and `SLOTS`.
+    /// As for `read_run`.
     #[inline(always)]
-    pub(super) unsafe fn write_run<V: Plain, const N: usize>(&self, stage: Stage, values: &[V; N]) {
-        let word = |index: usize| {
-            self.tag(stage) | u64::from(word_of(&values[index / Self::WORDS], index % Self::WORDS))
-        };
-        let len = N * Self::WORDS;
+    pub(super) unsafe fn write_run<const WHOLE: bool>(
+        &self,
+        stage: Stage,
+        run: &Run<T, SLOTS, WHOLE>,
+    ) {
+        let len = Run::<T, SLOTS, WHOLE>::LEN;
+        let word = |index: usize| self.tag(stage) | run.words[index] & !TAG;
         if len.is_multiple_of(2) {
             unroll(len / 2, |pair| {
                 let words = [word(2 * pair), word(2 * pair + 1)];
@@ -216,15 +251,15 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
 
     /// Waits until every word is at `stage`, with `ahead` requests known to come first.
     #[inline(always)]
-    pub(super) fn expect(&self, stage: Stage, ahead: u32) -> Contents {
+    pub(super) fn expect(&self, stage: Stage, ahead: u32) -> Run<T, SLOTS, false> {
         loop {
-            let contents = self.read();
-            if contents.is(stage) {
-                return contents;
+            let mut run = self.read();
+            if run.is(stage) {
+                return run;
             }
-            let first = self.wait(Until::Equal { mask: TAG, value: self.tag(stage) }, ahead);
+            run.words[0] = self.wait(Until::Equal { mask: TAG, value: self.tag(stage) }, ahead);
             if Self::WORDS == 1 {
-                return self.contents(|_| first);
+                return run;
             }
         }
     }

@@ -1,42 +1,33 @@
 //! The team that holds the state and applies requests in ticket order.
+//!
+//! Each member fetches an aligned run of requests, and all fetch at once. They then take turns with
+//! the state, and at last all post their replies at once. Only the turns are serial.
 
-use bytemuck::Zeroable;
-
-use super::ring::{Contents, MOST_WORDS, Ring, Stage};
+use super::ring::{Ring, Run, Stage};
 use super::team::{Lanes, Team};
 use super::{Combine, Combiner};
 use crate::atomic::Release;
 use crate::unroll::unroll;
 use crate::{arch, lanes};
 
-/// Room for a state small enough to be kept in registers while serving.
-#[repr(C, align(64))]
-struct Registers([u8; 64]);
+/// Room for a state small enough to be passed from turn to turn in registers.
+#[repr(C, align(32))]
+struct Registers([u8; 32]);
+
+pub(super) const fn fits_registers<T>() -> bool {
+    size_of::<T>() <= size_of::<Registers>() && align_of::<T>() <= align_of::<Registers>()
+}
 
 pub(super) struct Server<'a, T: Combine, const SLOTS: usize, M> {
     combiner: &'a Combiner<T, SLOTS>,
     team: M,
-    /// The state, or the leader's copy of it. Only the leader follows this pointer.
+    /// The state itself, or this member's copy of it.
     state: *mut T,
-    /// The next ticket to serve.
-    head: u32,
 }
 
 impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
-    const WORDS: usize = Ring::<T, SLOTS>::WORDS;
-    const COPIED: bool =
-        size_of::<T>() <= size_of::<Registers>() && align_of::<T>() <= align_of::<Registers>();
-    /// How many requests to handle at once, so that `words` words of them are in registers.
-    const fn run_of(words: usize) -> usize {
-        let run = words / Self::WORDS.next_power_of_two();
-        if run == 0 {
-            1
-        } else if run > SLOTS {
-            SLOTS
-        } else {
-            run
-        }
-    }
+    const COPIED: bool = fits_registers::<T>();
+    const RUN: usize = Ring::<T, SLOTS>::RUN;
 
     /// Serves from `head` on. The team's own tickets, all posted, end at `own_end`; `collect` takes
     /// their replies, which frees their slots, before this waits for anybody else.
@@ -44,36 +35,33 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
     pub(super) fn serve(
         combiner: &'a Combiner<T, SLOTS>,
         team: M,
-        head: u32,
+        mut head: u32,
         own_end: u32,
         mut collect: impl FnMut(),
     ) {
         let home = combiner.state.0.get();
-        let mut copy = Registers([0; 64]);
-        let state = if Self::COPIED { (&raw mut copy).cast() } else { home };
-        let mut server = Self { combiner, team, state, head };
-        if team.leads() {
-            arch::note_write(home);
-            if const { Self::COPIED } {
-                // SAFETY: the server alone may touch the state, and the copy has room for it.
-                unsafe { state.write(*home) };
-            }
+        let mut copy = Registers([0; _]);
+        let server = Self {
+            combiner,
+            team,
+            state: if Self::COPIED { (&raw mut copy).cast() } else { home },
+        };
+        if const { Self::COPIED } && team.leads() {
+            // SAFETY: the server alone may touch the state, and the copy has room for it.
+            unsafe { server.state.write(arch::read(home)) };
         }
 
-        // Both stops are aligned where that is in reach, since whole runs are served fastest.
-        let alignment = SLOTS.min(32) as u32;
-        let last = head.wrapping_add(2 * SLOTS as u32) & !(alignment - 1);
-        let mut stop = own_end.wrapping_add(alignment - 1) & !(alignment - 1);
+        let last = head.wrapping_add(2 * SLOTS as u32) & !(Self::RUN as u32 - 1);
         // Tickets before `taken` are known to exist; those before `settled` are no longer pending.
         let (mut taken, mut settled, mut collected) = (own_end, head, false);
         loop {
-            let before = server.head;
-            server.serve_posted(stop);
-            let head = server.head;
+            let before = head;
+            head = server.serve_posted(head, last);
             if !collected && !precedes(head, own_end) {
                 collect();
-                (collected, stop) = (true, last);
+                collected = true;
             }
+            // Having served only its own, a team is most likely alone, and should leave at once.
             if head != before && head != last && head != own_end {
                 continue;
             }
@@ -104,147 +92,95 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
     fn settle(&self, served: u32) -> u32 {
         let mut pending = 0;
         if self.team.leads() {
-            let home = self.combiner.state.0.get();
-            arch::note_write(home);
             if const { Self::COPIED } {
                 // SAFETY: the server alone may touch the state, until the release below.
-                unsafe { *home = *self.state };
+                unsafe { arch::write(self.combiner.state.0.get(), *self.state) };
             }
             pending = self.combiner.line.0.fetch_sub(served.into(), Release) as u32 - served;
         }
         self.team.broadcast(pending, self.team.leader())
     }
 
-    /// For the leader only.
+    /// Serves posted requests from `head`, stopping at a gap or at `last`, and returns the new head.
+    /// It never waits.
     #[inline(always)]
-    fn apply(&self, request: T::Request) -> T::Reply {
-        // SAFETY: one thread leads the one server, and the reference ends with the call.
-        arch::callback(|| unsafe { &mut *self.state }.apply(request))
-    }
-
-    /// Serves some of the posted requests before the aligned ticket `stop`. It never waits.
-    #[inline(always)]
-    fn serve_posted(&mut self, stop: u32) {
-        if M::SOLO {
-            return self.serve_run_alone();
-        }
-        let before = self.head;
-        if Self::COPIED
-            && SLOTS >= 32
-            && self.team.members() == lanes::ALL
-            && before.is_multiple_of(32)
-        {
-            self.stream(stop);
-        }
-        if self.head == before {
-            self.serve_one_each();
-        }
-    }
-
-    /// One thread hides the trip to memory by reading a whole aligned run of slots at once.
-    #[inline(always)]
-    fn serve_run_alone(&mut self) {
-        let run = Self::run_of(if Self::COPIED { MOST_WORDS } else { MOST_WORDS / 2 });
-        let start = self.head & !(run as u32 - 1);
+    fn serve_posted(&self, head: u32, last: u32) -> u32 {
+        let (team, run_len) = (self.team, Self::RUN as u32);
+        let place = (team.members() & team.below()).count_ones();
+        let start = (head & !(run_len - 1)).wrapping_add(place * run_len);
         let slots = self.combiner.ring.slot(start);
-        // SAFETY: `run` is a power of two, no larger than the ring, and `start` a multiple of it.
-        let contents = unsafe { slots.read_run(run) };
-        let mut next = self.head - start;
-        unroll(run, |offset| {
-            let contents = contents(offset);
-            if next == offset as u32 && contents.is(Stage::Request) {
+        // SAFETY: `start` is a multiple of `RUN`.
+        let mut run = unsafe { slots.read_run::<true>() };
+
+        // With a constant mask and no test per request, a turn is little more than its applies.
+        if !M::SOLO && Self::COPIED && team.members() == lanes::ALL && head.is_multiple_of(run_len)
+        {
+            let whole =
+                Lanes::ALL.ballot(run.is(Stage::Request) && precedes(start, last)).trailing_ones();
+            if whole >= 4 {
+                for member in 0..whole {
+                    self.turn(Lanes::ALL, member, if place == member { !0 } else { 0 }, &mut run);
+                }
+                if place < whole {
+                    // SAFETY: as for the read.
+                    unsafe { slots.write_run(Stage::Reply, &run) };
+                }
+                return head.wrapping_add(whole * run_len);
+            }
+        }
+
+        let served_before = if team.leads() { (1 << (head % run_len)) - 1 } else { 0 };
+        let mut posted = served_before;
+        unroll(Self::RUN, |offset| {
+            posted |= u32::from(run.slot_is(offset, Stage::Request)) << offset
+        });
+        let end = if precedes(start, last) { posted.trailing_ones() } else { 0 };
+        let short = team.ballot(end < run_len);
+        // Up to and including the first member whose run has a gap.
+        let reached = team.members() & (short ^ short.wrapping_sub(1));
+        let due = if team.is_in(reached) { ((1 << end) - 1) & !served_before } else { 0 };
+        let mut turns = team.ballot(due != 0);
+        while turns != 0 {
+            let member = turns.trailing_zeros();
+            self.turn(team, member, if team.is_in(1 << member) { due } else { 0 }, &mut run);
+            turns &= turns - 1;
+        }
+        unroll(Self::RUN, |offset| {
+            if due >> offset & 1 != 0 {
                 // SAFETY: an aligned run does not wrap.
-                unsafe { slots.later(offset) }.write(Stage::Reply, &self.apply(contents.value()));
-                next += 1;
+                unsafe { slots.later(offset) }.write(Stage::Reply, &run.value::<T::Reply>(offset));
             }
         });
-        self.head = start.wrapping_add(next);
+        team.broadcast(start.wrapping_add(end), reached.ilog2())
     }
 
-    /// Each member fetches one request and posts its reply. It stops at the next aligned ticket.
+    /// `member`, the one whose `due` is not empty, turns the requests at those offsets into replies.
+    /// It then passes the state on.
     #[inline(always)]
-    fn serve_one_each(&mut self) {
-        let team = self.team;
-        let place = (team.members() & team.below()).count_ones();
-        let slot = self.combiner.ring.slot(self.head.wrapping_add(place));
-        let contents = slot.read();
-        let alignment = SLOTS.min(32) as u32;
-        let missing =
-            team.ballot(!contents.is(Stage::Request) || place >= alignment - self.head % alignment);
-        let posted = team.members() & !missing & missing.wrapping_sub(1);
-        let (request, mut reply) = (contents.value::<T::Request>(), T::Reply::zeroed());
-        let mut rest = posted;
-        while rest != 0 {
-            let member = rest.trailing_zeros();
-            let request = team.broadcast(request, member);
-            let answer = if team.leads() { self.apply(request) } else { T::Reply::zeroed() };
-            let answer = team.broadcast(answer, team.leader());
-            if team.is_in(1 << member) {
-                reply = answer;
-            }
-            rest &= rest - 1;
-        }
-        if team.is_in(posted) {
-            slot.write(Stage::Reply, &reply);
-        }
-        self.head = self.head.wrapping_add(posted.count_ones());
-    }
-
-    /// A full warp serves aligned rows of 32 requests for as long as whole rows are posted,
-    /// fetching the next few rows while it applies these.
-    #[inline(always)]
-    fn stream(&mut self, stop: u32) {
-        const MOST_ROWS: usize = 4;
-        let rows = (MOST_ROWS / Self::WORDS).max(1);
-        let ring = &self.combiner.ring;
-        let fetch = |start: u32| {
-            let mut fetched = [Contents::NONE; MOST_ROWS];
-            unroll(rows, |row| {
-                fetched[row] = ring.slot(start.wrapping_add(32 * row as u32 + arch::lane())).read()
+    fn turn(&self, team: impl Team, member: u32, due: u32, run: &mut Run<T, SLOTS, true>) {
+        if due != 0 {
+            self.note_access();
+            unroll(Self::RUN, |offset| {
+                if due >> offset & 1 != 0 {
+                    // SAFETY: one member of the one server has the turn, and the reference ends here.
+                    let state = unsafe { &mut *self.state };
+                    run.set_value(offset, &arch::callback(|| state.apply(run.value(offset))));
+                }
             });
-            fetched
-        };
-        let mut next = fetch(self.head);
-        loop {
-            let (mut requests, mut posted) = ([T::Request::zeroed(); MOST_ROWS], 0_u32);
-            unroll(rows, |row| {
-                requests[row] = next[row].value();
-                posted |=
-                    u32::from(Lanes::ALL.ballot(next[row].is(Stage::Request)) == lanes::ALL) << row;
-            });
-            next = fetch(self.head.wrapping_add(32 * rows as u32));
-            // The leader's replies must come after the other lanes' reads of those slots.
-            arch::warp_barrier(lanes::ALL);
-            let whole = posted.trailing_ones().min(stop.wrapping_sub(self.head) / 32);
-            for _ in 0..whole {
-                self.serve_row(requests[0]);
-                unroll(rows - 1, |row| requests[row] = requests[row + 1]);
-            }
-            if whole < rows as u32 {
-                return;
-            }
+            self.note_access();
+        }
+        if const { Self::COPIED } {
+            // SAFETY: the copy is this member's own.
+            unsafe { *self.state = team.broadcast(*self.state, member) };
+        } else {
+            team.sync();
         }
     }
 
-    /// Gathers a row's requests into the leader, which applies them and posts the replies itself.
     #[inline(always)]
-    fn serve_row(&mut self, request: T::Request) {
-        let run = Self::run_of(2 * MOST_WORDS);
-        for part in 0..32 / run {
-            let mut requests = [T::Request::zeroed(); 32];
-            unroll(run, |index| {
-                requests[index] = Lanes::ALL.broadcast(request, (part * run + index) as u32)
-            });
-            if Lanes::ALL.leads() {
-                let slots = self.combiner.ring.slot(self.head);
-                unroll(run / 2, |pair| {
-                    let replies =
-                        [self.apply(requests[2 * pair]), self.apply(requests[2 * pair + 1])];
-                    // SAFETY: the head is a multiple of the even `run`, which does not wrap.
-                    unsafe { slots.later(2 * pair).write_run(Stage::Reply, &replies) };
-                });
-            }
-            self.head = self.head.wrapping_add(run as u32);
+    fn note_access(&self) {
+        if !Self::COPIED {
+            arch::note_write(self.state);
         }
     }
 }

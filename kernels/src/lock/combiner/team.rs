@@ -3,7 +3,7 @@
 use crate::lanes::{self, Source};
 use crate::{Plain, arch};
 
-/// Sets of members are bit masks. The leader takes the tickets and, when serving, holds the state.
+/// Sets of members are bit masks. The leader takes the tickets, and acquires and releases the state.
 pub(super) trait Team: Copy {
     const SOLO: bool;
 
@@ -12,6 +12,8 @@ pub(super) trait Team: Copy {
     fn below(self) -> u32;
     fn ballot(self, predicate: bool) -> u32;
     fn broadcast<T: Plain>(self, value: T, member: u32) -> T;
+    /// A barrier that orders memory.
+    fn sync(self);
 
     /// Waits for the members, ordering no memory.
     #[inline(always)]
@@ -45,6 +47,9 @@ impl Team for Solo {
     fn members(self) -> u32 {
         1
     }
+
+    #[inline(always)]
+    fn sync(self) {}
 
     #[inline(always)]
     fn below(self) -> u32 {
@@ -81,6 +86,11 @@ impl Team for Lanes {
     #[inline(always)]
     fn members(self) -> u32 {
         self.0
+    }
+
+    #[inline(always)]
+    fn sync(self) {
+        arch::warp_barrier(self.0);
     }
 
     #[inline(always)]
