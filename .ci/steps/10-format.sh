@@ -1,0 +1,2 @@
+cargo fmt --all --check
+cargo fmt --check --manifest-path bench/sim/Cargo.toml

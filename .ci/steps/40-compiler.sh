@@ -1,0 +1,2 @@
+# What the compiler must emit, and what it must refuse.
+cargo test --locked --package warpsync-compiler-tests

@@ -1,0 +1,16 @@
+# Clippy on all host code under each set of features, and the documentation.
+lint() { cargo clippy --locked "$@" -- -D warnings; }
+
+lint --workspace --all-targets
+lint --workspace --all-targets --all-features
+# Alone, since a workspace build gives each crate the features that any other asks for.
+for features in "" cases ops export; do
+    lint --package warpsync-kernels --features "$features"
+done
+lint --package warpsync
+lint --package warpsync --features cuda
+lint --manifest-path bench/sim/Cargo.toml --target-dir target --all-targets
+
+export RUSTDOCFLAGS="-D warnings"
+cargo doc --locked --no-deps
+cargo doc --locked --no-deps --package warpsync --features cuda

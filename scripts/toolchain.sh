@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Installs what warpsync's development needs from conda-forge, and prints the environment to use:
+#
+#   eval "$(scripts/toolchain.sh)"
+#
+# It installs into .toolchain/, with micromamba, and only what is not there yet. WARPSYNC_TOOLCHAIN
+# (a Rust that compiles PTX) and WARPSYNC_CUDA (a CUDA root) name installs to use instead.
+set -euo pipefail
+export RUSTUP_AUTO_INSTALL=0
+cd "$(dirname "$0")/.."
+home=$PWD/.toolchain
+
+# install NAME ARGUMENT...: makes the environment NAME, and prints its path.
+install() {
+    local prefix=$home/$1
+    if [[ ! -e $prefix/complete ]]; then
+        command -v micromamba >/dev/null || {
+            echo "error: installing $1 needs micromamba: see https://mamba.readthedocs.io" >&2
+            return 1
+        }
+        echo "Installing ${*:2} into $prefix" >&2
+        rm -rf "$prefix"
+        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "${@:2}" >&2 || return
+        touch "$prefix/complete"
+    fi
+    echo "$prefix"
+}
+
+version=$(sed -n 's/^channel = "\(.*\)"/\1/p' rust-toolchain.toml)
+rust=${WARPSYNC_TOOLCHAIN:-$(install rust --no-deps {rust,rust-src,rust-std-x86_64-unknown-linux-gnu}="$version")}
+cuda=${WARPSYNC_CUDA:-$(install cuda cuda-version=13.0 cuda-{nvcc,driver-dev,cuobjdump,nvdisasm,cccl})}
+
+path=$PATH
+# The machine's own Rust builds the host code if it can, since that is what users have.
+if ! { rustc --version | grep -qF "rustc $version" && cargo clippy --version && cargo fmt --version; } &>/dev/null; then
+    path=$rust/bin:$path
+fi
+if ! command -v cmake >/dev/null; then
+    path=$path:$(install cmake 'cmake>=3.24' make)/bin
+fi
+
+printf 'export %s=%q\n' RUSTUP_AUTO_INSTALL 0 WARPSYNC_TOOLCHAIN "$rust" WARPSYNC_CUDA "$cuda" \
+    CUDA_LIBRARY_PATH "$cuda" PATH "$path"

@@ -1,0 +1,62 @@
+//! The instructions in the PTX of this crate's probes, and of the shipped modules.
+//!
+//! It needs a toolchain that compiles for the GPU: see `scripts/toolchain.sh`.
+
+mod atomics;
+mod branches;
+mod locks;
+mod shipped;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use warpsync_build::Builder;
+
+const SCOPES: [(&str, &str); 3] = [("Block", "cta"), ("Device", "gpu"), ("System", "sys")];
+
+/// The probes, for the oldest target.
+static PROBES: LazyLock<Module> = LazyLock::new(|| {
+    let target_dir = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("nvptx");
+    let images = Builder::new(env!("CARGO_MANIFEST_DIR")).target_dir(target_dir).build();
+    Module::parse(&images.unwrap_or_else(|error| panic!("{error}"))[0].ptx)
+});
+
+/// The opcodes of each function, in the order of the text.
+struct Module(HashMap<String, Vec<String>>);
+
+impl Module {
+    fn parse(ptx: &str) -> Self {
+        let mut functions = HashMap::<String, Vec<String>>::new();
+        let mut current = String::new();
+        for line in ptx.lines() {
+            let mut words = line.split("//").next().unwrap_or_default().split_whitespace();
+            if line.starts_with('.') && (line.contains(".func") || line.contains(".entry")) {
+                let last = words.next_back().unwrap_or_default();
+                current = last.trim_end_matches(['(', ')']).into();
+                functions.entry(current.clone()).or_default();
+            } else if let Some(opcode) = words.find(|word| !word.starts_with(['@', '{']))
+                && let Some(opcodes) = functions.get_mut(&current)
+            {
+                opcodes.push(opcode.trim_end_matches(';').into());
+            }
+        }
+        Self(functions)
+    }
+
+    /// The opcodes in `function` that start with one of `starts`.
+    fn find(&self, function: &str, starts: &[&str]) -> Vec<&str> {
+        let opcodes = self.0.get(function).unwrap_or_else(|| panic!("no function `{function}`"));
+        let wanted = |opcode: &&str| starts.iter().any(|start| opcode.starts_with(start));
+        opcodes.iter().map(String::as_str).filter(wanted).collect()
+    }
+
+    /// The atomic accesses and fences in `function`.
+    fn atomics(&self, function: &str) -> Vec<&str> {
+        let accesses = ["ld.relaxed", "ld.acquire", "ld.volatile", "st.relaxed", "st.release"];
+        self.find(
+            function,
+            &[accesses, ["st.volatile", "atom.", "red.", "fence", "membar"]].concat(),
+        )
+    }
+}

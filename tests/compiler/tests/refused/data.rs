@@ -1,0 +1,41 @@
+//! Device memory holds only data that means the same on both sides.
+
+use warpsync::Device;
+use warpsync_kernels::atomic::*;
+use warpsync_kernels::*;
+
+#[plain] //~ padding
+struct Padded(u8, u32);
+
+#[plain]
+struct Pointing(*const u32); //~ E0277
+
+#[plain]
+struct Flag(bool); //~ E0277
+
+fn buffers(device: &Device) {
+    let _ = device.zeroed::<[u32; 3]>(1);
+    let _ = device.zeroed::<&'static u32>(1); //~ E0277
+    let _ = device.zeroed::<String>(1); //~ E0277
+    let _ = device.zeroed::<Mutex<Box<u32>>>(1); //~ E0277
+    let _ = device.unwritten::<Mutex<u32>>(1); //~ E0277
+}
+
+#[kernel] //~ E0277
+fn takes_a_pointer(_host_memory: *mut u32) {} //~ E0277
+
+fn a_reference_to_plain_data(words: View<u32>) {
+    words.at(0); //~ E0599
+}
+
+fn invalid_orders(word: &Atomic<u32>) {
+    word.store(word.load(Acquire), Release);
+    word.load(Release); //~ a load cannot be
+    word.load(AcqRel); //~ a load cannot be
+    word.store(1, Acquire); //~ a store cannot be
+    word.store(1, AcqRel); //~ a store cannot be
+}
+
+fn bits_of_a_float(number: &Atomic<f32>) {
+    number.fetch_or(1.0, Relaxed); //~ E0599
+}
