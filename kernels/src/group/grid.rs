@@ -104,10 +104,20 @@ impl Group for SyncGrid<'_> {
                 let phase = u64::from(before & PHASE);
                 let flipped = Until::Differs { mask: PHASE.into(), value: phase };
                 if !flipped.holds(before.wrapping_add(share).into()) {
-                    self.word.wait(flipped, Acquire, |_| 0);
+                    self.word.wait(flipped, Acquire, |word| pause(word, others + 1));
                 }
             }
             block().sync();
         });
     }
+}
+
+/// Polls delay the arrivals on the same word, so sleep while many are still to come.
+#[inline(always)]
+fn pause(word: u32, blocks: u32) -> u32 {
+    /// As many arrivals as take about one look at the word.
+    const FEW: u32 = 140;
+    let arrived = word & !PHASE;
+    let to_come = if arrived > PHASE / 2 { PHASE - arrived } else { blocks - arrived };
+    if to_come > FEW { to_come } else { 0 }
 }

@@ -1,9 +1,10 @@
 //! How long waiters sleep between looks. Polls slow the very word that the holder must write.
 //!
-//! `nanosleep` takes between 0 and twice the request, which also spreads waiters apart.
+//! `nanosleep` takes between 0 and twice the request.
 
-use crate::arch::Level;
+use crate::arch::{self, Level};
 use crate::scope::Scope;
+use crate::warp;
 
 /// The most that `nanosleep` accepts.
 const LONGEST: u32 = 1_000_000;
@@ -30,12 +31,6 @@ pub(super) struct Backoff {
 impl Backoff {
     const FIRST: u32 = 32;
 
-    /// For a lock that anyone may win: long sleeps cost little, since some waiter is always awake.
-    #[inline(always)]
-    pub(super) fn competing<S: Scope>() -> Self {
-        Self { nanos: Self::FIRST, limit: hand_over::<S>() * 128 }
-    }
-
     /// For an event that every waiter must notice.
     #[inline(always)]
     pub(super) fn watching() -> Self {
@@ -45,7 +40,7 @@ impl Backoff {
     /// For a combiner's caller with `ahead` requests before its own, each a few nanoseconds' work.
     #[inline(always)]
     pub(super) fn behind_requests(ahead: u32) -> Self {
-        Self { nanos: Self::FIRST, limit: Self::FIRST + ahead.min(512) + ahead / 16 }
+        Self { nanos: Self::FIRST, limit: Self::FIRST + ahead.min(512) + ahead / 32 }
     }
 
     #[inline(always)]
@@ -80,5 +75,36 @@ impl Pace {
             >> (place.leading_zeros() + 1).saturating_sub(moved.leading_zeros()).min(31);
         *self = Self { nanos: aim.saturating_sub(LOOK).min(in_line::<S>(place)), place };
         self.nanos
+    }
+}
+
+/// The sleeps of a waiter for a lock that anyone may win: in proportion to how long it has waited,
+/// and at a phase of its own, so that some waiter is always about to look and few look at once.
+pub(super) struct Scatter {
+    nanos: u32,
+}
+
+impl Scatter {
+    const FINEST: u32 = 64;
+    const LIMIT: u32 = 256 * 1024;
+
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        Self { nanos: Self::FINEST }
+    }
+
+    #[inline(always)]
+    pub(super) fn sleep(&mut self) {
+        let warp = arch::block_index()[0].wrapping_mul(32).wrapping_add(warp().index() as u32);
+        let random = (warp ^ self.nanos).wrapping_mul(0x9E37_79B9);
+        let mut rest = self.nanos / 2 + ((u64::from(random) * u64::from(self.nanos)) >> 32) as u32;
+        self.nanos = (self.nanos + self.nanos / 8).min(Self::LIMIT);
+        // A sleep ends on a tick of a clock about as coarse as the request, so equal sleepers wake
+        // together. Sleeping each power of two in turn ends at the time that was meant.
+        while rest >= Self::FINEST {
+            let piece = 1 << rest.ilog2();
+            arch::sleep(piece);
+            rest -= piece;
+        }
     }
 }

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
 
 use super::Lock;
-use super::pause::Backoff;
+use super::pause::Scatter;
 use crate::Plain;
 use crate::arch::{self, Site, Until};
 use crate::atomic::{Acquire, Atomic, LoadOrdering, Relaxed, Release};
@@ -76,11 +76,15 @@ impl<T: Plain, S: Scope> PayloadMutex<T, S> {
     #[inline(always)]
     #[track_caller]
     pub fn lock(&self) -> PayloadGuard<'_, T, S> {
-        loop {
-            if let Some(guard) = self.lock_if(|_| true) {
-                return guard;
+        arch::library(|| {
+            let mut scatter = Scatter::new();
+            loop {
+                if let Some(guard) = self.try_lock() {
+                    return guard;
+                }
+                self.word.wait_to_retry(Until::Equal { mask: HELD, value: 0 }, || scatter.sleep());
             }
-        }
+        })
     }
 
     /// Takes the lock if it is free. It never waits.
@@ -101,7 +105,7 @@ impl<T: Plain, S: Scope> PayloadMutex<T, S> {
     #[track_caller]
     pub fn lock_if(&self, mut wanted: impl FnMut(u64) -> bool) -> Option<PayloadGuard<'_, T, S>> {
         arch::library(|| {
-            let mut backoff = Backoff::competing::<S>();
+            let mut scatter = Scatter::new();
             let mut word = self.word.load(Relaxed);
             while arch::callback(|| wanted(word & !HELD)) {
                 if word < HELD {
@@ -110,8 +114,8 @@ impl<T: Plain, S: Scope> PayloadMutex<T, S> {
                         Err(newer) => word = newer,
                     }
                 } else {
-                    arch::sleep(backoff.next());
-                    word = self.word.wait(Until::is_not(word), Relaxed, |_| backoff.next());
+                    self.word.wait_to_retry(Until::is_not(word), || scatter.sleep());
+                    word = self.word.load(Relaxed);
                 }
             }
             None

@@ -4,9 +4,9 @@ use core::marker::PhantomData;
 
 use super::Lock;
 use super::cohort::Cohort;
-use super::pause::Backoff;
+use super::pause::Scatter;
 use crate::arch::{self, Site, Until};
-use crate::atomic::{Acquire, Atomic, Relaxed, Release};
+use crate::atomic::{Acquire, Atomic, Release};
 use crate::data::sync_element;
 use crate::scope::{Device, Scope};
 
@@ -72,10 +72,9 @@ impl<S: Scope> SpinLock<S> {
     #[track_caller]
     pub fn lock(&self) {
         arch::library(|| {
-            let mut backoff = Backoff::competing::<S>();
+            let mut scatter = Scatter::new();
             while !self.try_lock() {
-                arch::sleep(backoff.next());
-                self.word.wait(Until::is(FREE.into()), Relaxed, |_| backoff.next());
+                self.word.wait_to_retry(Until::is(FREE.into()), || scatter.sleep());
             }
         });
     }

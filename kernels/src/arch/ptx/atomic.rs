@@ -12,6 +12,11 @@ use core::arch::asm;
 
 use crate::arch::{Level, Order, Until, Update};
 
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.isspacep.shared"]
+    safe fn is_shared(at: *const u8) -> bool;
+}
+
 macro_rules! scoped {
     ($level:expr, $head:expr, $tail:expr, ($($operands:tt)*)) => {
         match $level {
@@ -22,13 +27,28 @@ macro_rules! scoped {
     };
 }
 
+/// An access to `{at}` that names its address space, which LLVM nearly always knows and folds.
+/// A generic atomic is slower, and always waits for its result, used or not.
+macro_rules! access {
+    ($at:expr, $level:expr, $head:expr, $tail:expr, ($($operands:tt)*), $options:tt) => {{
+        let at: usize;
+        if is_shared($at.cast()) {
+            asm!("cvta.to.shared.u64 {}, {};", out(reg64) at, in(reg64) $at, options(pure, nomem, nostack));
+            scoped!($level, $head, concat!(".shared", $tail), ($($operands)*, at = in(reg64) at, options $options))
+        } else {
+            asm!("cvta.to.global.u64 {}, {};", out(reg64) at, in(reg64) $at, options(pure, nomem, nostack));
+            scoped!($level, $head, concat!(".global", $tail), ($($operands)*, at = in(reg64) at, options $options))
+        }
+    }};
+}
+
 macro_rules! atom {
-    ($order:expr, $level:expr, $tail:expr, $operands:tt) => {
+    ($at:expr, $order:expr, $level:expr, $tail:expr, $operands:tt) => {
         match $order {
-            Order::Relaxed => scoped!($level, "atom.relaxed", $tail, $operands),
-            Order::Acquire => scoped!($level, "atom.acquire", $tail, $operands),
-            Order::Release => scoped!($level, "atom.release", $tail, $operands),
-            Order::AcqRel | Order::SeqCst => scoped!($level, "atom.acq_rel", $tail, $operands),
+            Order::Relaxed => access!($at, $level, "atom.relaxed", $tail, $operands, (nostack)),
+            Order::Acquire => access!($at, $level, "atom.acquire", $tail, $operands, (nostack)),
+            Order::Release => access!($at, $level, "atom.release", $tail, $operands, (nostack)),
+            _ => access!($at, $level, "atom.acq_rel", $tail, $operands, (nostack)),
         }
     };
 }
@@ -50,10 +70,10 @@ pub(crate) unsafe fn load(at: *mut u8, bytes: usize, order: Order, level: Level)
         ($int:ty, $reg:ident, $bits:literal) => {{
             let value: $int;
             match order {
-                Order::Relaxed => scoped!(level, "ld.relaxed", concat!(".b", $bits, " {}, [{}];"),
-                    (out($reg) value, in(reg64) at, options(nostack, readonly))),
-                _ => scoped!(level, "ld.acquire", concat!(".b", $bits, " {}, [{}];"),
-                    (out($reg) value, in(reg64) at, options(nostack))),
+                Order::Relaxed => access!(at, level, "ld.relaxed", concat!(".b", $bits, " {}, [{at}];"),
+                    (out($reg) value), (nostack, readonly)),
+                _ => access!(at, level, "ld.acquire", concat!(".b", $bits, " {}, [{at}];"),
+                    (out($reg) value), (nostack)),
             }
             value as u64
         }};
@@ -67,10 +87,10 @@ pub(crate) unsafe fn store(at: *mut u8, bytes: usize, value: u64, order: Order, 
     macro_rules! body {
         ($int:ty, $reg:ident, $bits:literal) => {
             match order {
-                Order::Relaxed => scoped!(level, "st.relaxed", concat!(".b", $bits, " [{}], {};"),
-                    (in(reg64) at, in($reg) value as $int, options(nostack))),
-                _ => scoped!(level, "st.release", concat!(".b", $bits, " [{}], {};"),
-                    (in(reg64) at, in($reg) value as $int, options(nostack))),
+                Order::Relaxed => access!(at, level, "st.relaxed", concat!(".b", $bits, " [{at}], {};"),
+                    (in($reg) value as $int), (nostack)),
+                _ => access!(at, level, "st.release", concat!(".b", $bits, " [{at}], {};"),
+                    (in($reg) value as $int), (nostack)),
             }
         };
     }
@@ -84,8 +104,8 @@ pub(crate) unsafe fn load_pair(at: *mut u64, level: Level) -> [u64; 2] {
     let (first, second);
     // SAFETY: the caller's promise.
     unsafe {
-        scoped!(level, "ld.relaxed", ".v2.b64 {{{}, {}}}, [{}];",
-            (out(reg64) first, out(reg64) second, in(reg64) at, options(nostack, readonly)));
+        access!(at, level, "ld.relaxed", ".v2.b64 {{{}, {}}}, [{at}];",
+            (out(reg64) first, out(reg64) second), (nostack, readonly));
     }
     [first, second]
 }
@@ -95,8 +115,8 @@ pub(crate) unsafe fn load_pair(at: *mut u64, level: Level) -> [u64; 2] {
 pub(crate) unsafe fn store_pair(at: *mut u64, [first, second]: [u64; 2], level: Level) {
     // SAFETY: the caller's promise.
     unsafe {
-        scoped!(level, "st.relaxed", ".v2.b64 [{}], {{{}, {}}};",
-            (in(reg64) at, in(reg64) first, in(reg64) second, options(nostack)));
+        access!(at, level, "st.relaxed", ".v2.b64 [{at}], {{{}, {}}};",
+            (in(reg64) first, in(reg64) second), (nostack));
     }
 }
 
@@ -112,8 +132,8 @@ pub(crate) unsafe fn compare_exchange(
     macro_rules! body {
         ($int:ty, $reg:ident, $bits:literal) => {{
             let old: $int;
-            atom!(order, level, concat!(".cas.b", $bits, " {}, [{}], {}, {};"),
-                (out($reg) old, in(reg64) at, in($reg) expected as $int, in($reg) new as $int, options(nostack)));
+            atom!(at, order, level, concat!(".cas.b", $bits, " {}, [{at}], {}, {};"),
+                (out($reg) old, in($reg) expected as $int, in($reg) new as $int));
             old as u64
         }};
     }
@@ -137,8 +157,8 @@ pub(crate) unsafe fn update(
         };
         ($name:literal, $int:ty, $reg:ident, $bits:literal) => {{
             let old: $int;
-            atom!(order, level, concat!($name, $bits, " {}, [{}], {};"),
-                (out($reg) old, in(reg64) at, in($reg) operand as $int, options(nostack)));
+            atom!(at, order, level, concat!($name, $bits, " {}, [{at}], {};"),
+                (out($reg) old, in($reg) operand as $int));
             old as u64
         }};
     }
@@ -146,8 +166,8 @@ pub(crate) unsafe fn update(
     macro_rules! float_add {
         ($int:ty, $reg:ident, $bits:literal) => {{
             let mut value = operand as $int;
-            atom!(order, level, concat!(".add.f", $bits, " {0}, [{1}], {0};"),
-                (inout($reg) value, in(reg64) at, options(nostack)));
+            atom!(at, order, level, concat!(".add.f", $bits, " {0}, [{at}], {0};"),
+                (inout($reg) value));
             value as u64
         }};
     }
@@ -190,6 +210,12 @@ pub(crate) unsafe fn wait(
             super::sleep(nanos);
         }
     }
+}
+
+/// Lets time pass before the caller tries again. Only the simulator looks at the condition.
+#[inline(always)]
+pub(crate) unsafe fn wait_to_retry(_: *mut u8, _: usize, _: Level, _: Until, pause: impl FnOnce()) {
+    pause();
 }
 
 #[inline(always)]

@@ -102,7 +102,9 @@ pub(super) struct Slot<'a, T: Combine, const SLOTS: usize> {
 
 /// The words of one slot, or of a `WHOLE` run of slots, in registers.
 pub(super) struct Run<T, const SLOTS: usize, const WHOLE: bool> {
-    words: [u64; MOST_WORDS],
+    /// The message half of each word.
+    halves: [u32; MOST_WORDS],
+    tags: [u32; MOST_WORDS],
     /// The tag of the free stage, on the lap of the tickets that it is for.
     lap: u32,
     messages: PhantomData<T>,
@@ -113,9 +115,14 @@ impl<T: Combine, const SLOTS: usize, const WHOLE: bool> Run<T, SLOTS, WHOLE> {
     const LEN: usize = Self::WORDS * if WHOLE { Ring::<T, SLOTS>::RUN } else { 1 };
 
     #[inline(always)]
+    fn set_word(&mut self, index: usize, word: u64) {
+        (self.tags[index], self.halves[index]) = ((word >> 32) as u32, word as u32);
+    }
+
+    #[inline(always)]
     fn all_at(&self, stage: Stage, first: usize, count: usize) -> bool {
         let (tag, mut difference) = (self.lap | stage as u32, 0);
-        unroll(count, |index| difference |= (self.words[first + index] >> 32) as u32 ^ tag);
+        unroll(count, |index| difference |= self.tags[first + index] ^ tag);
         difference == 0
     }
 
@@ -138,15 +145,15 @@ impl<T: Combine, const SLOTS: usize, const WHOLE: bool> Run<T, SLOTS, WHOLE> {
     #[inline(always)]
     pub(super) fn value<V: Plain>(&self, offset: usize) -> V {
         let (mut value, first) = (V::zeroed(), offset * Self::WORDS);
-        unroll(Self::WORDS, |index| set_word(&mut value, index, self.words[first + index] as u32));
+        unroll(Self::WORDS, |index| set_word(&mut value, index, self.halves[first + index]));
         value
     }
 
-    /// Replaces a slot's message, and forgets its tags.
+    /// Replaces a slot's message.
     #[inline(always)]
     pub(super) fn set_value<V: Plain>(&mut self, offset: usize, value: &V) {
         let first = offset * Self::WORDS;
-        unroll(Self::WORDS, |index| self.words[first + index] = word_of(value, index).into());
+        unroll(Self::WORDS, |index| self.halves[first + index] = word_of(value, index));
     }
 }
 
@@ -171,7 +178,12 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
 
     #[inline(always)]
     fn blank<const WHOLE: bool>(&self) -> Run<T, SLOTS, WHOLE> {
-        Run { words: [0; MOST_WORDS], lap: self.lap(), messages: PhantomData }
+        Run {
+            halves: [0; MOST_WORDS],
+            tags: [0; MOST_WORDS],
+            lap: self.lap(),
+            messages: PhantomData,
+        }
     }
 
     #[inline(always)]
@@ -191,11 +203,13 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
         if len.is_multiple_of(2) {
             unroll(len / 2, |pair| {
                 // SAFETY: the run is inside the ring, and one of even length starts on an even word.
-                [run.words[2 * pair], run.words[2 * pair + 1]] =
+                let [first, second] =
                     unsafe { arch::load_pair(self.words.add(2 * pair), Level::Device) };
+                run.set_word(2 * pair, first);
+                run.set_word(2 * pair + 1, second);
             });
         } else {
-            unroll(len, |index| run.words[index] = self.word(index).load(Relaxed));
+            unroll(len, |index| run.set_word(index, self.word(index).load(Relaxed)));
         }
         run
     }
@@ -220,7 +234,7 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
         run: &Run<T, SLOTS, WHOLE>,
     ) {
         let len = Run::<T, SLOTS, WHOLE>::LEN;
-        let word = |index: usize| self.tag(stage) | run.words[index] & !TAG;
+        let word = |index: usize| self.tag(stage) | u64::from(run.halves[index]);
         if len.is_multiple_of(2) {
             unroll(len / 2, |pair| {
                 let words = [word(2 * pair), word(2 * pair + 1)];
@@ -257,7 +271,7 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
             if run.is(stage) {
                 return run;
             }
-            run.words[0] = self.wait(Until::Equal { mask: TAG, value: self.tag(stage) }, ahead);
+            run.set_word(0, self.wait(Until::Equal { mask: TAG, value: self.tag(stage) }, ahead));
             if Self::WORDS == 1 {
                 return run;
             }

@@ -118,8 +118,13 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
             let whole =
                 Lanes::ALL.ballot(run.is(Stage::Request) && precedes(start, last)).trailing_ones();
             if whole >= 4 {
+                // All ones, but the compiler cannot know that, and so keeps the steps of a turn
+                // apart. Each is short enough to be predicated, where one branch would diverge.
+                let all = Lanes::ALL.ballot(true);
                 for member in 0..whole {
-                    self.turn(Lanes::ALL, member, if place == member { !0 } else { 0 }, &mut run);
+                    let due = if place == member { all } else { 0 };
+                    self.apply_due::<4>(&mut run, due);
+                    self.pass_on(Lanes::ALL, member);
                 }
                 if place < whole {
                     // SAFETY: as for the read.
@@ -142,7 +147,12 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
         let mut turns = team.ballot(due != 0);
         while turns != 0 {
             let member = turns.trailing_zeros();
-            self.turn(team, member, if team.is_in(1 << member) { due } else { 0 }, &mut run);
+            if team.is_in(1 << member) {
+                self.note_access();
+                self.apply_due::<1>(&mut run, due);
+                self.note_access();
+            }
+            self.pass_on(team, member);
             turns &= turns - 1;
         }
         unroll(Self::RUN, |offset| {
@@ -154,21 +164,26 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
         team.broadcast(start.wrapping_add(end), reached.ilog2())
     }
 
-    /// `member`, the one whose `due` is not empty, turns the requests at those offsets into replies.
-    /// It then passes the state on.
+    /// Turns requests into replies, `STEP` at a time from each offset in `due`. Only the member
+    /// whose turn it is has any due.
     #[inline(always)]
-    fn turn(&self, team: impl Team, member: u32, due: u32, run: &mut Run<T, SLOTS, true>) {
-        if due != 0 {
-            self.note_access();
-            unroll(Self::RUN, |offset| {
-                if due >> offset & 1 != 0 {
+    fn apply_due<const STEP: usize>(&self, run: &mut Run<T, SLOTS, true>, due: u32) {
+        let step = const { if STEP < Self::RUN { STEP } else { Self::RUN } };
+        unroll(Self::RUN / step, |first| {
+            if due >> (first * step) & 1 != 0 {
+                arch::keep_conditional();
+                unroll(step, |later| {
                     // SAFETY: one member of the one server has the turn, and the reference ends here.
-                    let state = unsafe { &mut *self.state };
+                    let (state, offset) = (unsafe { &mut *self.state }, first * step + later);
                     run.set_value(offset, &arch::callback(|| state.apply(run.value(offset))));
-                }
-            });
-            self.note_access();
-        }
+                });
+            }
+        });
+    }
+
+    /// Ends `member`'s turn.
+    #[inline(always)]
+    fn pass_on(&self, team: impl Team, member: u32) {
         if const { Self::COPIED } {
             // SAFETY: the copy is this member's own.
             unsafe { *self.state = team.broadcast(*self.state, member) };
