@@ -6,6 +6,7 @@ project(warpsync_examples LANGUAGES C CXX CUDA)
 find_package(CUDAToolkit REQUIRED)
 
 # The `warpsync` command writes the PTX and the headers, and nvcc makes an object of the PTX.
+# A kernel needs as many registers as any function that it calls, so ours are kept to 32.
 find_program(WARPSYNC_COMMAND warpsync REQUIRED)
 set(out ${CMAKE_CURRENT_BINARY_DIR}/warpsync)
 set(gencode ${CMAKE_CUDA_ARCHITECTURES})
@@ -14,7 +15,7 @@ list(TRANSFORM gencode REPLACE "^([a-z].*)" "-arch=\\1")
 add_custom_command(
   OUTPUT ${out}/warpsync.o ${out}/warpsync.ptx
   COMMAND ${WARPSYNC_COMMAND} ptx --out ${out} --force
-  COMMAND ${CMAKE_CUDA_COMPILER} -dc ${gencode} ${out}/warpsync.ptx -o ${out}/warpsync.o
+  COMMAND ${CMAKE_CUDA_COMPILER} -dc -maxrregcount=32 ${gencode} ${out}/warpsync.ptx -o ${out}/warpsync.o
   DEPENDS ${WARPSYNC_COMMAND}
   VERBATIM)
 add_library(warpsync STATIC ${out}/warpsync.o)
