@@ -56,6 +56,10 @@ __device__ void warpsync_rwlock_lock_shared(warpsync_rwlock_t *lock);
 __device__ int warpsync_rwlock_try_lock_shared(warpsync_rwlock_t *lock);
 __device__ void warpsync_rwlock_unlock_shared(warpsync_rwlock_t *lock);
 
+// A faster pair for the mutex: given the ticket that locking returned, unlocking reads nothing.
+__device__ unsigned int warpsync_mutex_lock_ticket(warpsync_mutex_t *mutex);
+__device__ void warpsync_mutex_unlock_ticket(warpsync_mutex_t *mutex, unsigned int ticket);
+
 // Every thread of the block calls these, with the same mutex. Both are block barriers, and the
 // next block to hold the mutex sees all that this one wrote.
 __device__ void warpsync_block_mutex_lock(warpsync_block_mutex_t *mutex);

@@ -41,7 +41,7 @@ __global__ void try_forms() {
   EXPECT(warpsync_semaphore_try_acquire(&locks.semaphore));
 }
 
-// Every thread takes every lock once. The launch is cooperative.
+// Every thread takes every lock. The launch is cooperative.
 __global__ void contend() {
   __shared__ warpsync_locked_u64_t local;
   if (rank_in_block() == 0) local = {};
@@ -54,6 +54,9 @@ __global__ void contend() {
     warpsync::lock_guard guard(locks.mutex);
     locks.by_mutex++;
   }
+  warpsync_mutex_lock(&locks.mutex);
+  locks.by_mutex++;
+  warpsync_mutex_unlock(&locks.mutex);
   {
     warpsync::lock_guard guard(locks.spinlock);
     locks.by_spinlock++;
@@ -78,7 +81,7 @@ __global__ void contend() {
   warpsync_grid_sync(&locks.barrier);
   unsigned int threads = gridDim.x * block_size();
   EXPECT(local.value == block_size() && locks.by_block[rank_in_block()] == gridDim.x);
-  EXPECT(locks.by_mutex == threads && locks.by_spinlock == threads);
+  EXPECT(locks.by_mutex == 2 * threads && locks.by_spinlock == threads);
   EXPECT(locks.by_writer[0] == threads && locks.by_semaphore == threads);
 }
 

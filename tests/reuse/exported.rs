@@ -41,6 +41,9 @@ fn count_under_each(locks: Global<[u64; 2]>, counts: Global<u32>, by_block: Glob
         mutex_lock(&*at(0).cast());
         bump(0);
         mutex_unlock(&*at(0).cast());
+        let ticket = mutex_lock_ticket(&*at(0).cast());
+        bump(0);
+        mutex_unlock_ticket(&*at(0).cast(), ticket);
         rwlock_lock(&*at(1).cast());
         bump(1);
         rwlock_unlock(&*at(1).cast());
@@ -59,7 +62,7 @@ fn locks_without_guards_are_clean_on_the_simulator() -> warpsync::Result<()> {
     for (_, device) in simulators(0..8) {
         let (locks, counts, by_block) = (device.zeroed(3)?, device.zeroed(2)?, device.zeroed(35)?);
         device.launch(count_under_each(&locks, &counts, &by_block)).grid(3).block(35).simulate()?;
-        assert_eq!((counts.to_vec()?, by_block.to_vec()?), (vec![105; 2], vec![3; 35]));
+        assert_eq!((counts.to_vec()?, by_block.to_vec()?), (vec![210, 105], vec![3; 35]));
     }
     Ok(())
 }

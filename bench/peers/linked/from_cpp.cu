@@ -1,4 +1,4 @@
-// Our locks called from CUDA C++, and libcu++'s beside them. This is compiled to PTX, and linked
+// Our mutex called from CUDA C++, and libcu++'s beside them. This is compiled to PTX, and linked
 // with the exported PTX when the benchmark runs.
 #include <cuda/semaphore>
 
@@ -10,7 +10,6 @@ using Binary = cuda::binary_semaphore<cuda::thread_scope_device>;
 struct Counter {
   union {
     warpsync_mutex_t mutex;
-    warpsync_spinlock_t spinlock;
     Binary binary;
   };
   unsigned count;
@@ -41,10 +40,11 @@ __global__ void count_mutex(Counter* counter, unsigned takers, unsigned rounds) 
   });
 }
 
-__global__ void count_spinlock(Counter* counter, unsigned takers, unsigned rounds) {
+__global__ void count_without_ticket(Counter* counter, unsigned takers, unsigned rounds) {
   repeat(takers, rounds, [=] {
-    warpsync::lock_guard guard(counter->spinlock);
+    warpsync_mutex_lock(&counter->mutex);
     counter->count += 1;
+    warpsync_mutex_unlock(&counter->mutex);
   });
 }
 }

@@ -21,8 +21,8 @@ const WORKLOADS: [(&str, u32, u32, u32, u32); 3] = [
 /// Subject, kernel, and the kernel that sets up its lock if zeroes will not do.
 const SUBJECTS: [(&str, &str, Option<&str>); 3] = [
     ("libcu++", "count_binary", Some("init_binary")),
-    ("mutex-from-c++", "count_mutex", None),
-    ("spin-lock-from-c++", "count_spinlock", None),
+    ("c++-lock-guard", "count_mutex", None),
+    ("c++-lock-and-unlock", "count_without_ticket", None),
 ];
 
 pub fn run(bench: &Bench) -> Result<()> {

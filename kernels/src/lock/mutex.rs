@@ -102,6 +102,24 @@ impl<T: Plain, S: Scope> Mutex<T, S> {
         arch::library(|| self.guard_for(self.raw.turn()))
     }
 
+    /// For the C interface, which has no guards: locks, and returns what `unlock_ticket` needs.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub fn lock_ticket(&self) -> u32 {
+        ManuallyDrop::new(self.lock()).ticket
+    }
+
+    /// # Safety
+    ///
+    /// The caller holds the lock, and `lock_ticket` gave it `ticket`.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn unlock_ticket(&self, ticket: u32) {
+        arch::library(|| drop(self.guard_for(ticket)));
+    }
+
     /// Runs `f` under the lock. Lanes of a warp that arrive together for the same lock queue once
     /// and take turns, which is many times faster than each calling [`lock`](Self::lock).
     ///

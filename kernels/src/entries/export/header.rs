@@ -2,8 +2,9 @@
 
 use core::fmt::{Display, Formatter, Result};
 
-use super::abi::{Function, Opaque, Parameter};
+use super::abi::{CType, Function, Opaque, Parameter};
 use super::{barriers, collectives, kernels, locks};
+use crate::Mutex;
 
 /// `warpsync.h`.
 pub struct CHeader;
@@ -42,6 +43,9 @@ const CPP_START: &str = "\
 
 namespace warpsync {
 namespace detail {
+// Locking gives a token that unlocking takes. Only the mutex has a use for it.
+__device__ inline unsigned int lock(warpsync_mutex_t &it) { return warpsync_mutex_lock_ticket(&it); }
+__device__ inline void unlock(warpsync_mutex_t &it, unsigned int token) { warpsync_mutex_unlock_ticket(&it, token); }
 ";
 
 /// The guard classes: name, purpose, and the ending of the functions that each calls.
@@ -88,9 +92,14 @@ impl Display for CppHeader {
         for Function { symbol, parameters, .. } in locks::FUNCTIONS {
             let kind = parameters[0].kind.name;
             let verb = symbol.strip_prefix(kind.trim_end_matches('t')).unwrap_or_default();
-            if matches!(verb.trim_end_matches("_shared"), "lock" | "unlock") {
-                writeln!(f, "__device__ inline void {verb}({kind} &it) {{ {symbol}(&it); }}")?;
-            }
+            let (returns, token, end) = match verb.trim_end_matches("_shared") {
+                _ if kind == <Mutex<()>>::NAME => continue,
+                "lock" => ("unsigned int", "", " return 0;"),
+                "unlock" => ("void", ", unsigned int", ""),
+                _ => continue,
+            };
+            let head = format_args!("{returns} {verb}({kind} &it{token})");
+            writeln!(f, "__device__ inline {head} {{ {symbol}(&it);{end} }}")?;
         }
         writeln!(f, "}}  // namespace detail")?;
         for (name, purpose, ending) in GUARDS {
@@ -101,13 +110,14 @@ impl Display for CppHeader {
 template <class Lock>
 class {name} {{
  public:
-  __device__ explicit {name}(Lock &lock) : lock_(lock) {{ detail::lock{ending}(lock_); }}
-  __device__ ~{name}() {{ detail::unlock{ending}(lock_); }}
+  __device__ explicit {name}(Lock &lock) : lock_(lock), token_(detail::lock{ending}(lock)) {{}}
+  __device__ ~{name}() {{ detail::unlock{ending}(lock_, token_); }}
   {name}(const {name} &) = delete;
   {name} &operator=(const {name} &) = delete;
 
  private:
   Lock &lock_;
+  unsigned int token_;
 }};"
             )?;
         }

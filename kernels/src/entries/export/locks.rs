@@ -71,6 +71,15 @@ device_functions! {
         unsafe { lock.force_unlock_read() };
     }
 
+    /// A faster pair for the mutex: given the ticket that locking returned, unlocking reads nothing.
+    fn mutex_lock_ticket(mutex: &Mutex<()>) -> u32 {
+        mutex.lock_ticket()
+    }
+    fn mutex_unlock_ticket(mutex: &Mutex<()>, ticket: u32) {
+        // SAFETY: the caller holds the lock with this ticket.
+        unsafe { mutex.unlock_ticket(ticket) };
+    }
+
     /// Every thread of the block calls these, with the same mutex. Both are block barriers, and the
     /// next block to hold the mutex sees all that this one wrote.
     fn block_mutex_lock(mutex: &BlockLock) {
