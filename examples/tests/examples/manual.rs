@@ -1,5 +1,5 @@
 //! Rust snippets in the manual are doctests of this crate. Every other piece of code there must be
-//! an excerpt of a file that is compiled or run.
+//! an excerpt of a file that is compiled or run. Tag such a Rust excerpt `rs`, which rustdoc skips.
 
 use std::fs;
 use std::path::{Path, PathBuf};
