@@ -4,7 +4,8 @@
 #   scripts/sanitize.sh [PROGRAM]
 #
 # PROGRAM is a `warpsync` built with `--features cuda`; without it, one is built. The shapes are
-# small because the tools slow a kernel down a hundredfold. It fails if any tool or case does.
+# small because the tools slow a kernel down a hundredfold. It fails if any tool or case does, or
+# if a tool takes more than SANITIZE_SECONDS (600).
 set -euo pipefail
 
 program=${1:-}
@@ -16,22 +17,26 @@ fi
 logs=$(mktemp -d)
 trap 'rm -r "$logs"' EXIT
 
-# Whole warps, and a block whose last warp is short.
 declare -A runs
 for tool in memcheck racecheck synccheck; do
-    for block in 64 45; do
-        compute-sanitizer --tool "$tool" --error-exitcode 1 \
-            "$program" verify --device cuda --grid 3 --block "$block" >"$logs/$tool-$block" 2>&1 &
-        runs[$tool-$block]=$!
-    done
+    options=(--tool "$tool" --error-exitcode 1 --print-limit 10)
+    if [[ $tool == racecheck ]]; then
+        # It knows barriers, but not locks in shared memory. The simulator checks those kernels.
+        options+=(--kernel-name-exclude kne=guards_in_shared_memory)
+        options+=(--kernel-name-exclude kne=exchange_across_latches)
+    fi
+    # A whole warp and a short one.
+    timeout "${SANITIZE_SECONDS:-600}" compute-sanitizer "${options[@]}" \
+        "$program" verify --device cuda --grid 3 --block 45 >"$logs/$tool" 2>&1 &
+    runs[$tool]=$!
 done
 
 status=0
-for run in $(printf '%s\n' "${!runs[@]}" | sort); do
+for run in "${!runs[@]}"; do
     if wait "${runs[$run]}"; then
         echo "$run: clean, $(grep -E '^[0-9]+ passed' "$logs/$run")"
     else
-        echo "$run: FAILED"
+        echo "$run: FAILED with status $?"
         cat "$logs/$run"
         status=1
     fi

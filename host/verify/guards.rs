@@ -4,6 +4,7 @@ use warpsync_kernels::entries::cases::guards::*;
 use warpsync_kernels::scope::Scope;
 use warpsync_kernels::{Call, Mutex, SpinLock};
 
+use super::family::users;
 use super::{Case, Step, Trial};
 use crate::Buffer;
 
@@ -18,9 +19,7 @@ pub(super) const CASES: &[Case] = &[
 
 /// The pair of each of `locks` locks, after `threads` threads have each added 1 to theirs.
 fn totals(threads: usize, locks: usize) -> Vec<Pair> {
-    let mut counts = vec![0; locks];
-    (0..threads).for_each(|rank| counts[rank / WAYS % locks] += 1);
-    counts.into_iter().map(|count| [count; 2]).collect()
+    users(threads, WAYS, locks).into_iter().map(|count| [count; 2]).collect()
 }
 
 type Kernel<S> =

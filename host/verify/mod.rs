@@ -15,7 +15,9 @@
 mod atomics;
 mod ballot;
 mod barrier;
+mod combiner;
 mod driver;
+mod family;
 mod guards;
 mod mutex;
 mod settings;
@@ -39,6 +41,8 @@ const TABLES: &[&[Case]] = &[
     barrier::CASES,
     atomics::CASES,
     guards::CASES,
+    family::CASES,
+    combiner::CASES,
 ];
 
 /// Every case. Later releases may add more.

@@ -8,6 +8,7 @@ mod common;
 mod faults;
 mod parameters;
 mod simulator;
+mod soak;
 
 use warpsync::verify::{self, Settings, Status, Verdict};
 use warpsync::{Device, Launch, ptx};

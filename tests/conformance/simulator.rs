@@ -59,6 +59,26 @@ fn no_case_fails_under_many_schedules() {
 }
 
 #[test]
+fn combiner_histories_replay_under_many_schedules() {
+    let blocks = [1, 32, 45, 64, 100];
+    for (seed, device) in simulators(100..140) {
+        let settings = Settings::default().grid(3).block(blocks[seed as usize % 5]).seed(seed);
+        for case in verify::cases().filter(|case| case.name().starts_with("combiner")) {
+            passed(case.name(), &device, settings);
+        }
+    }
+}
+
+#[test]
+fn locks_never_wait_for_a_block_that_has_not_started() {
+    let device = Device::simulator_with(Options::default().resident_blocks(1));
+    for case in verify::cases().filter(|case| !["grid-barrier", "latch"].contains(&case.name())) {
+        let verdict = verdict(case.name(), &device, Settings::default().grid(4).block(40));
+        assert_ne!(verdict.status, Status::Failed, "{case:?}: {verdict:?}");
+    }
+}
+
+#[test]
 fn progress_counts_the_blocks_that_have_finished() {
     let reports = std::cell::RefCell::new(Vec::new());
     let record = |done, total| reports.borrow_mut().push((done, total));

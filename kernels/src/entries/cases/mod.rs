@@ -3,7 +3,10 @@
 pub mod atomics;
 pub mod ballot;
 pub mod barrier;
+pub mod combiner;
+pub mod family;
 pub mod faults;
 pub mod guards;
 pub mod mutex;
 pub mod parameters;
+pub mod soak;
