@@ -1,0 +1,109 @@
+//! Many seeds, replay and shrinking.
+
+use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use warpsync::check::{Fault, Options, Report, Strategy, explore};
+use warpsync::{Device, Error, Result};
+use warpsync_kernels::atomic::{AcqRel, Acquire, Release, SeqCst};
+use warpsync_kernels::*;
+
+use super::support::{marked, options, report_of, run};
+
+/// Checks and then sets, which is no race but lets two threads in.
+#[kernel]
+fn check_then_set(words: Global<u32>) {
+    (0..10).for_each(|_| _ = words.atomic(2).fetch_add(1, AcqRel));
+    if block().rank() < 2 && words.atomic(0).fetch_add(0, AcqRel) == 0 {
+        words.atomic(0).store(1, SeqCst); // too late
+        assert_eq!(words.atomic(1).fetch_add(1, AcqRel), 0, "two threads got in");
+    }
+}
+
+fn two_get_in(device: &Device) -> Result<()> {
+    run(device, check_then_set(&device.zeroed(3)?), [1, 8])
+}
+
+fn panic_report(result: Result<()>) -> Option<Report> {
+    match result.err()? {
+        Error::Panic { at, .. } => at.report,
+        other => panic!("{other}"),
+    }
+}
+
+#[test]
+fn a_failure_shrinks_to_the_one_preemption_that_it_needs_and_replays() {
+    let random = options().strategy(Strategy::Random);
+    let under = |options: Options| panic_report(two_get_in(&Device::simulator_with(options)));
+    let found = (0..).find_map(|seed| under(random.clone().seed(seed))).unwrap();
+    assert_eq!(under(random.clone().replay(&found.replay)).as_ref(), Some(&found));
+    assert!(found.preemptions > 20);
+
+    let shrunk = panic_report(explore(1000, &random, two_get_in)).unwrap();
+    assert_eq!((shrunk.seed, shrunk.preemptions), (found.seed, 1), "{shrunk}");
+    assert_eq!(shrunk.preempted[0].source.line, marked(include_str!("exploring.rs"), "too late"));
+    assert_eq!(under(random.replay(&shrunk.replay)), Some(shrunk));
+}
+
+#[test]
+fn every_seed_runs_once_and_a_replay_runs_alone() -> Result<()> {
+    let runs = AtomicU32::new(0);
+    let count = |_: &Device| {
+        runs.fetch_add(1, Ordering::Relaxed);
+        Ok(())
+    };
+    explore(50, &options(), count)?;
+    assert_eq!(runs.swap(0, Ordering::Relaxed), 50);
+    explore(50, &options().replay("7:0.3"), count)?;
+    assert_eq!(runs.into_inner(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_replay_that_is_no_seed_is_refused_and_a_stray_schedule_is_harmless() {
+    let under = |text| {
+        let device = Device::simulator_with(options().replay(text));
+        run(&device, check_then_set(&device.zeroed(3)?), [1, 1])
+    };
+    for text in ["", "seven", "-1", "7:1", "7:1.x"] {
+        let report = report_of(under(text));
+        assert!(
+            matches!(&report.faults[0], Fault::CannotRun { reason, .. } if reason.contains("not a seed"))
+        );
+    }
+    under("7:18446744073709551615.1,5.4294967295,0.4294967295").unwrap();
+}
+
+#[kernel]
+fn increment_in_two_steps(word: Global<u32>) {
+    word.atomic(0).store(word.atomic(0).fetch_add(0, Acquire) + 1, Release);
+}
+
+#[test]
+#[should_panic(expected = "an update was lost")]
+fn a_wrong_result_on_the_host_panics() {
+    let test = |device: &Device| {
+        let word = device.zeroed(1)?;
+        run(device, increment_in_two_steps(&word), [1, 2])?;
+        assert_eq!(word.to_vec()?, [2], "an update was lost");
+        Ok(())
+    };
+    explore(200, &options(), test).unwrap();
+}
+
+/// Runs the test above in a process of its own, since it sets the environment.
+#[test]
+fn the_variable_that_a_failure_prints_replays_it() {
+    let again = |replay: &str| {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.args(["a_wrong_result_on_the_host_panics", "--nocapture"]);
+        let output = command.env("WARPSYNC_REPLAY", replay).output().unwrap();
+        (output.status.success(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (_, said) = again("");
+    let replay = said.split_once("WARPSYNC_REPLAY=").unwrap().1.lines().next().unwrap();
+    let (panicked, said) = again(replay);
+    assert!(panicked && !said.contains("WARPSYNC_REPLAY"), "{said}");
+    // With no preemption, some seed loses no update: so the variable does decide the run.
+    assert!((0..8).any(|seed| !again(&format!("{seed}:")).0));
+}

@@ -1,0 +1,13 @@
+//! The checker, on kernels as users write them. Nothing here needs a GPU.
+
+/// The path has `simulator` in it, so that a run on the GPU alone skips all of this.
+#[path = "."]
+mod simulator {
+    mod cases;
+    mod exploring;
+    mod litmus;
+    mod mutation;
+    mod primitives;
+    mod reports;
+    mod support;
+}

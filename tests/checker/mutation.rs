@@ -1,0 +1,125 @@
+//! Takes each acquire, release, scope and barrier of the library away in turn, and expects the
+//! checker to notice. The simulator does the weakening, so the library has no switch for it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use warpsync::Device;
+use warpsync::check::Options;
+use warpsync::verify::{self, Settings, Status};
+use warpsync_sim::mutation::{Strength, Survey, Weakening};
+
+use super::primitives::DRIVERS;
+use super::support::options;
+
+const LIBRARY: &str = "kernels/src";
+const SURVEY_SEEDS: u64 = 4;
+/// How many runs a weakening may survive.
+const RUNS: usize = 2000;
+
+/// Whether a run passed.
+type Exercise = Box<dyn Fn(&Device) -> bool>;
+
+fn exercises() -> Vec<Exercise> {
+    let own =
+        DRIVERS.iter().map(|driver| Box::new(|device: &Device| driver(device).is_ok()) as Exercise);
+    let cases = verify::cases().map(|case| {
+        let settings = Settings::default().grid(2).block(40);
+        Box::new(move |device: &Device| {
+            case.run(device, &settings).is_ok_and(|verdict| verdict.status != Status::Failed)
+        }) as Exercise
+    });
+    own.chain(cases).collect()
+}
+
+/// The path within the library, for a site that is part of a primitive or a shipped operation.
+fn in_library(file: &str) -> Option<PathBuf> {
+    let file = file.replace('\\', "/");
+    let path = Path::new(file.split_once(LIBRARY)?.1.trim_start_matches('/'));
+    // The conformance kernels are tests. `arch` and `atomic` pass on the orders of their callers.
+    let left_out = ["entries/cases", "arch", "atomic"];
+    (!left_out.iter().any(|folder| path.starts_with(folder))).then(|| path.to_owned())
+}
+
+/// Each line of the library that names an order or calls a barrier, with the strengths it has.
+fn sites_in_source(folder: &Path, found: &mut Vec<(PathBuf, u32, Strength)>) {
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            sites_in_source(&path, found);
+            continue;
+        }
+        let Some(file) = in_library(path.to_str().unwrap()) else { continue };
+        let source = fs::read_to_string(&path).unwrap();
+        let lines: Vec<&str> = source.lines().map(str::trim).collect();
+        for (index, line) in lines.iter().enumerate() {
+            let code = if line.starts_with("use ") { "" } else { line.split("//").next().unwrap() };
+            let has = |words: &[&str]| words.iter().any(|word| code.contains(word));
+            // A function that is only a barrier call lends it its caller's site.
+            let forwards =
+                index > 0 && lines[index - 1].contains("fn ") && lines.get(index + 1) == Some(&"}");
+            let barrier = has(&[
+                ".sync()",
+                "_barrier(",
+                "lanes::sync(",
+                "block().any(",
+                "block().all(",
+                "block().count(",
+            ]);
+            let strengths = [
+                (has(&["Acquire", "AcqRel", "SeqCst"]), Strength::Acquire),
+                (has(&["Release", "AcqRel", "SeqCst"]), Strength::Release),
+                (barrier && !forwards && !has(&["fn "]), Strength::Barrier),
+            ];
+            let present = strengths.into_iter().filter(|(present, _)| *present);
+            found.extend(present.map(|(_, strength)| (file.clone(), index as u32 + 1, strength)));
+        }
+    }
+}
+
+#[test]
+fn every_weakening_of_the_library_is_caught() {
+    let exercises = exercises();
+    let simulator = |options: Options, seed| Device::simulator_with(options.seed(seed));
+    let mut met: BTreeMap<Weakening, Vec<&Exercise>> = BTreeMap::new();
+    for (index, exercise) in exercises.iter().enumerate() {
+        let survey = Survey::default();
+        let seeds = if index < DRIVERS.len() { 8 * SURVEY_SEEDS } else { SURVEY_SEEDS };
+        assert!((0..seeds).all(|seed| exercise(&simulator(options().survey(&survey), seed))));
+        for weakening in survey.met().into_iter().filter(|w| in_library(w.site.file()).is_some()) {
+            met.entry(weakening).or_default().push(exercise);
+        }
+    }
+
+    let mut sites = Vec::new();
+    sites_in_source(&Path::new(env!("CARGO_MANIFEST_DIR")).join(LIBRARY), &mut sites);
+    assert!(sites.len() > 30, "the search of the source found only {sites:?}");
+    let mut unmet = BTreeSet::new();
+    let mut spare: Vec<&Weakening> = met.keys().collect();
+    for (file, line, strength) in sites {
+        // A call that is spread over lines has its site above its order.
+        let same = |w: &&Weakening| {
+            in_library(w.site.file()).as_ref() == Some(&file) && w.strength == strength
+        };
+        match spare
+            .iter()
+            .rposition(|w| same(w) && (0..5).contains(&line.wrapping_sub(w.site.line())))
+        {
+            Some(index) => _ = spare.remove(index),
+            None => _ = unmet.insert(format!("{}:{line} {strength:?}", file.display())),
+        }
+    }
+
+    let survives = |(weakening, exercises): &(&Weakening, &Vec<&Exercise>)| {
+        let runs = (0..).flat_map(|seed| exercises.iter().map(move |exercise| (seed, exercise)));
+        runs.take(RUNS)
+            .all(|(seed, exercise)| exercise(&simulator(options().weaken(**weakening), seed)))
+    };
+    let survivors: Vec<String> =
+        met.iter().filter(survives).map(|(w, _)| format!("{} {:?}", w.site, w.strength)).collect();
+    println!("{} weakenings", met.len());
+    assert!(
+        unmet.is_empty() && survivors.is_empty(),
+        "never met: {unmet:#?}\nnot caught: {survivors:#?}"
+    );
+}

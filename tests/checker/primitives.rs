@@ -1,0 +1,157 @@
+//! Kernels that lean on every order that a primitive promises, for the mutation test to break.
+//!
+//! Each guards plain data, so an order that goes missing shows as a race.
+
+use warpsync::{Device, Result};
+use warpsync_kernels::*;
+
+use super::support::{clean, run};
+
+pub type Driver = fn(&Device) -> Result<()>;
+
+/// Runs a kernel whose arguments are all zeroed buffers, of these lengths.
+macro_rules! drivers {
+    ($($kernel:ident($($len:expr),*) in $shape:expr;)*) => {
+        pub const DRIVERS: &[Driver] = &[
+            $(|device| run(device, $kernel($(&device.zeroed($len)?),*), $shape),)*
+        ];
+    };
+}
+
+drivers! {
+    spin_lock(1, 1) in [3, 3];
+    mutex(1, 1) in [3, 3];
+    mutex_in_turns(1, 1) in [2, 6];
+    reader_writer_lock(1) in [3, 3];
+    semaphore(1, 1) in [3, 2];
+    latch(1, 1, 6) in [3, 2];
+    once(1, 1) in [3, 3];
+    block_mutex(1) in [3, 4];
+    grid_barrier(12) in [3, 4];
+    combiner_alone(1) in [3, 4];
+    combiner_by_warps(1) in [3, 32];
+}
+
+#[test]
+fn every_primitive_is_clean_over_many_seeds() {
+    DRIVERS.iter().for_each(clean);
+}
+
+#[track_caller]
+fn bump(words: Global<u32>, index: usize) {
+    words.write(index, words.read(index) + 1);
+}
+
+#[kernel]
+fn spin_lock(lock: Global<SpinLock>, data: Global<u32>) {
+    lock.at(0).with_lock(|| bump(data, 0));
+    let _guard = lock.at(0).guard();
+    bump(data, 0);
+}
+
+#[kernel]
+fn mutex(lock: Global<Mutex<u32>>, data: Global<u32>) {
+    let lock = lock.at(0);
+    let guard = lock.try_lock().unwrap_or_else(|| lock.lock());
+    core::mem::forget(guard);
+    // SAFETY: this thread holds the lock, and has forgotten its guard.
+    let _guard = unsafe { lock.adopt() };
+    bump(data, 0);
+}
+
+#[kernel]
+fn mutex_in_turns(small: Global<Mutex<u32>>, large: Global<Mutex<[u32; 20]>>) {
+    small.at(0).with_lock(|value| *value += 1);
+    large.at(0).with_lock(|values| values[19] += 1);
+}
+
+#[kernel]
+fn reader_writer_lock(lock: Global<RwLock<u32>>) {
+    let lock = lock.at(0);
+    drop(lock.try_read().unwrap_or_else(|| lock.read()));
+    *lock.try_write().unwrap_or_else(|| lock.write()) += 1;
+}
+
+#[kernel]
+fn semaphore(permits: Global<Semaphore>, data: Global<u32>) {
+    let permits = permits.at(0);
+    if grid().rank() != 0 && !permits.try_acquire() {
+        permits.acquire();
+    }
+    bump(data, 0);
+    permits.release(1);
+}
+
+#[kernel]
+fn latch(latch: Global<Latch>, armed: Global<Once>, data: Global<u32>) {
+    let (latch, rank) = (latch.at(0), grid().rank());
+    if rank % 2 == 0 {
+        armed.at(0).call_once(|| latch.add(grid().size() as u32));
+    } else {
+        while !armed.at(0).is_completed() {}
+    }
+    data.write(rank, 1);
+    latch.count_down(1);
+    if !latch.try_wait() {
+        latch.wait();
+    }
+    assert!((0..data.len()).all(|index| data.read(index) == 1));
+}
+
+#[kernel]
+fn once(once: Global<Once>, data: Global<u32>) {
+    if grid().rank() % 3 == 2 {
+        while !once.at(0).is_completed() {}
+    } else {
+        once.at(0).call_once(|| bump(data, 0));
+    }
+    assert_eq!(data.read(0), 1);
+}
+
+#[kernel]
+fn block_mutex(lock: Global<BlockMutex<[u32; 4]>>) {
+    let guard = lock.at(0).lock();
+    bump(guard.items(), block().rank());
+}
+
+#[kernel]
+fn grid_barrier(
+    data: Global<u32>,
+    grid: SyncGrid,
+    #[shared(1)] lock: Shared<Mutex<u32, scope::Block>>,
+) {
+    *lock.at(0).lock() += 1;
+    for round in 0..3 {
+        bump(data, (grid.rank() + 5 * round) % grid.size());
+        grid.sync();
+    }
+}
+
+#[plain]
+struct Counter {
+    count: u32,
+}
+
+impl Combine for Counter {
+    type Request = u32;
+    type Reply = u32;
+
+    fn apply(&mut self, request: u32) -> u32 {
+        self.count += 1;
+        request
+    }
+}
+
+#[kernel]
+fn combiner_alone(counter: Global<Combiner<Counter, 2>>) {
+    for request in (0..3).map(|round| 100 * round + grid().rank() as u32) {
+        assert_eq!(counter.at(0).apply(request), request);
+    }
+}
+
+#[kernel]
+fn combiner_by_warps(counter: Global<Combiner<Counter, 32>>) {
+    for request in (0..3).map(|round| 100 * round + grid().rank() as u32) {
+        assert_eq!(counter.at(0).apply_warp(Some(request)), Some(request));
+    }
+}
