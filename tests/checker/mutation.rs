@@ -37,8 +37,8 @@ fn exercises() -> Vec<Exercise> {
 fn in_library(file: &str) -> Option<PathBuf> {
     let file = file.replace('\\', "/");
     let path = Path::new(file.split_once(LIBRARY)?.1.trim_start_matches('/'));
-    // The conformance kernels are tests. `arch` and `atomic` pass on the orders of their callers.
-    let left_out = ["entries/cases", "arch", "atomic"];
+    // The conformance kernels are tests. The other three take their callers' sites.
+    let left_out = ["entries/cases", "entries/export", "arch", "atomic"];
     (!left_out.iter().any(|folder| path.starts_with(folder))).then(|| path.to_owned())
 }
 
@@ -69,6 +69,10 @@ fn sites_in_source(folder: &Path, found: &mut Vec<(PathBuf, u32, Strength)>) {
             let strengths = [
                 (has(&["Acquire", "AcqRel", "SeqCst"]), Strength::Acquire),
                 (has(&["Release", "AcqRel", "SeqCst"]), Strength::Release),
+                (
+                    has(&["Relaxed", "arch::load_pair", "arch::store_pair"]) && !has(&["Block"]),
+                    Strength::Scope,
+                ),
                 (barrier && !forwards && !has(&["fn "]), Strength::Barrier),
             ];
             let present = strengths.into_iter().filter(|(present, _)| *present);
@@ -86,7 +90,10 @@ fn every_weakening_of_the_library_is_caught() {
         let survey = Survey::default();
         let seeds = if index < DRIVERS.len() { 8 * SURVEY_SEEDS } else { SURVEY_SEEDS };
         assert!((0..seeds).all(|seed| exercise(&simulator(options().survey(&survey), seed))));
-        for weakening in survey.met().into_iter().filter(|w| in_library(w.site.file()).is_some()) {
+        let wanted = |w: &Weakening| {
+            in_library(w.site.file()).is_some() || w.site.file().ends_with("primitives.rs")
+        };
+        for weakening in survey.met().into_iter().filter(wanted) {
             met.entry(weakening).or_default().push(exercise);
         }
     }

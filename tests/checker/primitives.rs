@@ -3,6 +3,8 @@
 //! Each guards plain data, so an order that goes missing shows as a race.
 
 use warpsync::{Device, Result};
+use warpsync_kernels::collective::{Sum, scan_scratch};
+use warpsync_kernels::entries::export;
 use warpsync_kernels::*;
 
 use super::support::{clean, run};
@@ -24,7 +26,11 @@ drivers! {
     mutex_in_turns(1, 1) in [2, 6];
     reader_writer_lock(1) in [3, 3];
     semaphore(1, 1) in [3, 2];
+    payload_mutex(1) in [3, 3];
     latch(1, 1, 6) in [3, 2];
+    barriers(40) in [1, 40];
+    exported_block_mutex(1, 4) in [3, 4];
+    block_collectives(1) in [1, 70];
     once(1, 1) in [3, 3];
     block_mutex(1) in [3, 4];
     grid_barrier(12) in [3, 4];
@@ -91,7 +97,8 @@ fn latch(latch: Global<Latch>, armed: Global<Once>, data: Global<u32>) {
         while !armed.at(0).is_completed() {}
     }
     data.write(rank, 1);
-    latch.count_down(1);
+    latch.add(1);
+    latch.count_down(2);
     if !latch.try_wait() {
         latch.wait();
     }
@@ -124,6 +131,58 @@ fn grid_barrier(
     for round in 0..3 {
         bump(data, (grid.rank() + 5 * round) % grid.size());
         grid.sync();
+    }
+}
+
+#[kernel]
+fn payload_mutex(lock: Global<PayloadMutex<u32>>) {
+    *lock.at(0).try_lock().unwrap_or_else(|| lock.at(0).lock()) += 1;
+}
+
+/// These barriers take the site of their caller, so it is the calls here that get weakened.
+#[kernel]
+fn barriers(data: Global<u32>, #[shared(1)] scratch: Shared<u32>) {
+    // SAFETY: every thread makes the same calls.
+    let barriers: [&dyn Fn(); 12] = unsafe {
+        [
+            &|| block().sync(),
+            &|| _ = block().all(true),
+            &|| _ = block().any(true),
+            &|| _ = block().count(true),
+            &|| block().using(scratch).sync(),
+            &|| warp().sync(),
+            &|| warp().first(32).unwrap().sync(),
+            &|| warp().tile::<2>().sync(),
+            &|| warp().partition(true).sync(),
+            &|| lanes::sync(lanes::ALL),
+            &|| export::barriers::warp_sync(),
+            &|| export::barriers::block_sync(),
+        ]
+    };
+    bump(data, block().rank() ^ 1);
+    for (round, barrier) in barriers.into_iter().enumerate() {
+        barrier();
+        bump(data, block().rank() ^ (round % 2));
+    }
+}
+
+#[kernel]
+fn exported_block_mutex(word: Global<u64>, data: Global<u32>) {
+    // SAFETY: the word starts as zero and is only ever this lock, which all threads take and free.
+    unsafe {
+        let lock = &*word.as_ptr().cast();
+        export::locks::block_mutex_lock(lock);
+        bump(data, block().rank());
+        export::locks::block_mutex_unlock(lock);
+    }
+}
+
+#[kernel]
+fn block_collectives(out: Global<u32>, #[shared(scan_scratch::<u32>(70))] scratch: Shared<u32>) {
+    let team = block().using(scratch);
+    let total = team.reduce(team.inclusive_scan(team.reduce(1, Sum), Sum), Sum);
+    if team.rank() == 0 {
+        out.write(0, total);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Atomic operations: which store each reads, what it acquires and releases, and what it races with.
 
 use super::event::{Event, flags_of, is};
-use super::location::{Location, Store};
+use super::location::Store;
 use super::{Actor, Checker, Conflict, Scoped, Thread, Viewpoint};
 use crate::model::Word;
 use crate::{Order, Scope, Until};
@@ -64,16 +64,7 @@ impl Checker {
 
         let location = match &bytes {
             None => self.foreign.entry(address).or_default(),
-            Some(bytes) => {
-                let words = self.shadow.words(bytes.start);
-                let index =
-                    words.iter().position(|word| word.bytes == *bytes).unwrap_or_else(|| {
-                        words.reserve_exact(1);
-                        words.push(Location::new(bytes.clone()));
-                        words.len() - 1
-                    });
-                &mut words[index]
-            }
+            Some(bytes) => self.shadow.word(bytes),
         };
         let newest = op.word.get();
         location.settle(newest);
@@ -128,12 +119,11 @@ impl Checker {
             for word in self.shadow.words(bytes.start).iter_mut().filter(|w| w.overlaps(&bytes)) {
                 let (same, offset) = (word.bytes == bytes, word.bytes.start.max(bytes.start));
                 found(word.conflict(&access, same, &view).map(|first| (first, offset)), !same);
-                if same {
-                    word.record(access, block);
-                } else if access.is(is::WRITE) {
+                if !same && access.is(is::WRITE) {
                     word.overwritten(false);
                 }
             }
+            self.shadow.record_atomic(&bytes, access, block);
         }
         self.journal(access);
         self.now += 1;

@@ -65,6 +65,11 @@ impl Location {
         Location { bytes, ..Location::default() }
     }
 
+    /// Roughly its memory, in accesses.
+    pub fn weight(&self) -> usize {
+        24 + self.accesses.len()
+    }
+
     pub fn overlaps(&self, bytes: &Range<usize>) -> bool {
         self.bytes.start < bytes.end && bytes.start < self.bytes.end
     }

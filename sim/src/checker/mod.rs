@@ -29,7 +29,7 @@ use std::ops::Range;
 pub const MAX_THREADS: u64 = 1 << 28;
 /// The most bytes that the buffers of a checked launch can have. Each costs seven more if touched.
 pub const MAX_BYTES: u64 = 1 << 29;
-/// The most concurrent reads that a launch can have on record.
+/// The most unordered reads and atomic accesses that a launch can have on record.
 const MAX_SPILLED: u64 = 1 << 27;
 /// The most synchronizing operations of a launch, with room left for those between two looks.
 const MAX_TIME: u64 = Time::MAX as u64 - (1 << 20);
@@ -178,7 +178,7 @@ impl Checker {
     /// What the launch has outgrown, if anything: its name, its size and the limit.
     pub fn outgrown(&self) -> Option<(&'static str, u64, u64)> {
         let sizes = [
-            ("unordered reads on record", self.shadow.spilled as u64, MAX_SPILLED),
+            ("accesses on record", self.shadow.spilled as u64, MAX_SPILLED),
             ("synchronizing operations", self.now.into(), MAX_TIME),
         ];
         sizes.into_iter().find(|(_, size, limit)| size > limit)

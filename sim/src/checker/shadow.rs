@@ -38,7 +38,7 @@ pub struct Shadow {
     links: Vec<u32>,
     extras: Vec<Extra>,
     free: Vec<u32>,
-    /// How many reads have spilled and are still held.
+    /// How many reads and atomic accesses the extras hold, an atomic word counting as several.
     pub spilled: usize,
 }
 
@@ -67,7 +67,8 @@ impl Shadow {
         let cells = bytes.start / 4..bytes.end / 4;
         self.cells[cells.clone()].fill([NONE; 2]);
         for link in self.links[cells].iter_mut().filter(|link| **link != 0) {
-            self.spilled -= std::mem::take(&mut self.extras[*link as usize]).reads.len();
+            let Extra { reads, words, .. } = std::mem::take(&mut self.extras[*link as usize]);
+            self.spilled -= reads.len() + words.iter().map(Location::weight).sum::<usize>();
             self.free.push(std::mem::take(link));
         }
     }
@@ -80,6 +81,28 @@ impl Shadow {
             });
         }
         &mut self.extras[self.links[cell] as usize]
+    }
+
+    /// The atomic word of exactly these bytes.
+    pub fn word(&mut self, bytes: &Range<usize>) -> &mut Location {
+        let known = self.words_if_any(bytes.start).iter().position(|word| word.bytes == *bytes);
+        let index = known.unwrap_or_else(|| {
+            let word = Location::new(bytes.clone());
+            self.spilled += word.weight();
+            let words = self.words(bytes.start);
+            words.reserve_exact(1);
+            words.push(word);
+            words.len() - 1
+        });
+        &mut self.words(bytes.start)[index]
+    }
+
+    pub fn record_atomic(&mut self, bytes: &Range<usize>, access: Event, block: u32) {
+        let word = self.word(bytes);
+        let before = word.weight();
+        word.record(access, block);
+        let after = word.weight();
+        self.spilled = self.spilled + after - before;
     }
 
     /// The atomic words in the 8 bytes around `offset`.
@@ -137,7 +160,9 @@ impl Shadow {
                 }
                 if access.is(is::WRITE) {
                     let covered = bytes.start <= word.bytes.start && word.bytes.end <= bytes.end;
+                    self.spilled -= word.weight();
                     word.overwritten(covered && !access.is(is::EXEMPT));
+                    self.spilled += word.weight();
                 }
             }
         }

@@ -19,6 +19,10 @@ use std::sync::Once;
 /// How far below the marker in [`call`] a switch may leave saved registers.
 const SWITCH_BYTES: usize = 1024;
 
+/// How many operations a thread may make while it unwinds. A destructor that spins on a lock would
+/// never end, since no other thread runs any more.
+const LAST_OPERATIONS: u32 = 1 << 20;
+
 /// What all threads of a launch share.
 pub struct Common {
     pub block_dim: [u32; 3],
@@ -27,7 +31,7 @@ pub struct Common {
     pub shared: Vec<Range<usize>>,
     /// Whether the host thread was unwinding before the launch began.
     pub host_panicking: bool,
-    /// Set once a thread has panicked or the engine has given up.
+    /// Set once the engine has given the launch up.
     pub ended: Cell<bool>,
     pub panic_site: Cell<Option<(String, u32)>>,
 }
@@ -44,6 +48,8 @@ pub struct Context {
     yielder: Cell<*const Yielder<u64, Request>>,
     /// An address near the top of the stack at the last switch.
     marker: Cell<usize>,
+    /// How many more operations it may make while it unwinds.
+    last_operations: Cell<u32>,
 }
 
 impl Context {
@@ -58,6 +64,7 @@ impl Context {
             races_allowed: Cell::default(),
             yielder: Cell::new(ptr::null()),
             marker: Cell::default(),
+            last_operations: Cell::new(LAST_OPERATIONS),
         }
     }
 }
@@ -105,13 +112,20 @@ pub fn call(op: Op) -> u64 {
     context(|context| {
         let common = &context.common;
         if common.ended.get() || (std::thread::panicking() && !common.host_panicking) {
-            return op.reply_alone(context.lane);
+            context.last_operations.update(|left| left - 1);
+            if context.last_operations.get() > 0 {
+                return op.reply_alone(context.lane);
+            }
         }
         let marker = 0u8;
         context.marker.set((&raw const marker).addr());
         let site = context.site.get().unwrap_or(op_site);
         // SAFETY: the running coroutine stored its yielder, which lives as long as it does.
-        unsafe { &*context.yielder.get() }.suspend(Request { op, op_site, site })
+        let reply = unsafe { &*context.yielder.get() }.suspend(Request { op, op_site, site });
+        if common.ended.get() {
+            panic::resume_unwind(Box::new(()));
+        }
+        reply
     })
 }
 
@@ -126,7 +140,11 @@ pub fn install_panic_hook() {
         panic::set_hook(Box::new(move |info| {
             if on_simulated_thread() {
                 let site = info.location().map(|at| (at.file().to_owned(), at.line()));
-                context(|context| context.common.panic_site.set(site));
+                context(|Context { common, .. }| {
+                    common.panic_site.set(site);
+                    // On a host thread that was unwinding already, `call` has no other way to know.
+                    common.ended.update(|ended| ended || common.host_panicking);
+                });
             } else if !QUIET.get() {
                 previous(info);
             }
@@ -165,6 +183,9 @@ impl Fiber {
     #[inline]
     pub fn resume(&mut self, context: &Context, reply: u64) -> Step {
         match as_current(context, || self.coroutine.resume(reply)) {
+            Ok(_) if context.last_operations.get() == 0 => {
+                Step::Panicked("one of its destructors never ended".to_owned())
+            }
             Ok(CoroutineResult::Yield(request)) => Step::Asked(request),
             Ok(CoroutineResult::Return(())) => Step::Returned,
             Err(payload) => Step::Panicked(message(&*payload)),
@@ -190,20 +211,20 @@ impl Fiber {
         hasher.finish()
     }
 
-    /// Unwinds the thread if it has not finished, and returns its stack.
-    pub fn finish(mut self, context: &Context) -> DefaultStack {
+    /// Unwinds the thread if it has not finished, and returns its stack. One that cannot be unwound
+    /// is leaked, and its destructors are skipped as they are after a trap on a GPU.
+    pub fn finish(mut self, context: &Context) -> Option<DefaultStack> {
         if !self.coroutine.done() {
             context.common.ended.set(true);
-            if cfg!(panic = "unwind") {
-                // A destructor's panic adds nothing to the fault that ended the launch.
-                drop(as_current(context, || self.coroutine.force_unwind()));
-            } else {
-                // SAFETY: without unwinding this is the only way out. It skips destructors, as a
-                // trap does on a GPU, and kernel code keeps nothing pinned on its stack.
-                unsafe { self.coroutine.force_reset() };
+            if cfg!(panic = "unwind") && context.last_operations.get() > 0 {
+                self.resume(context, 0);
+            }
+            if !self.coroutine.done() {
+                std::mem::forget(self);
+                return None;
             }
         }
-        self.coroutine.into_stack()
+        Some(self.coroutine.into_stack())
     }
 }
 

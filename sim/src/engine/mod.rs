@@ -273,8 +273,9 @@ impl Engine<'_> {
     }
 
     fn end_fiber(&mut self, slot: Slot) {
-        if let Some(fiber) = self.threads[slot as usize].fiber.take() {
-            self.stacks.give_back(fiber.finish(&self.contexts[slot as usize]));
+        let fiber = self.threads[slot as usize].fiber.take();
+        if let Some(stack) = fiber.and_then(|fiber| fiber.finish(&self.contexts[slot as usize])) {
+            self.stacks.give_back(stack);
         }
     }
 

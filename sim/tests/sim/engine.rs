@@ -145,3 +145,20 @@ fn misuse_is_named() {
 fn operations_need_a_launch() {
     ops::lane();
 }
+
+#[test]
+fn a_destructor_that_spins_does_not_hang_a_failed_launch() {
+    struct Stubborn<'a>(&'a Words);
+    impl Drop for Stubborn<'_> {
+        fn drop(&mut self) {
+            while self.0.load(0, Acquire, Device) == 0 {}
+        }
+    }
+    let found = faults([1, 2], seed(0), |w| {
+        let _stubborn = Stubborn(w);
+        ops::block_barrier(false);
+        assert_eq!(thread(), 0);
+        ops::block_barrier(false);
+    });
+    assert!(found.iter().all(|fault| matches!(fault, Fault::Panic { thread: [1, 0, 0], .. })));
+}

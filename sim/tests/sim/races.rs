@@ -120,7 +120,11 @@ fn atomics_of_different_sizes_race() {
 fn a_launch_boundary_orders_everything() {
     let words = Words::zeroed(1);
     for writer in 0..2 {
-        let body = |w: &Words| (block() == writer).then(|| w.set(0, w.get(0) + 1)).unwrap_or(());
+        let body = |w: &Words| {
+            if block() == writer {
+                w.set(0, w.get(0) + 1);
+            }
+        };
         words.run([2, 1], &seed(0), body).unwrap();
     }
     assert_eq!(words.peek(0), 2);
