@@ -58,6 +58,8 @@ fn sites_in_source(folder: &Path, found: &mut Vec<(PathBuf, u32, Strength)>) {
             // A function that is only a barrier call lends it its caller's site.
             let forwards =
                 index > 0 && lines[index - 1].contains("fn ") && lines.get(index + 1) == Some(&"}");
+            // The combiner's own `Team::sync` does not, so its site is in its body.
+            let forwards = forwards || (file.starts_with("lock/combiner") && has(&["team.sync()"]));
             let barrier = has(&[
                 ".sync()",
                 "_barrier(",
@@ -70,7 +72,8 @@ fn sites_in_source(folder: &Path, found: &mut Vec<(PathBuf, u32, Strength)>) {
                 (has(&["Acquire", "AcqRel", "SeqCst"]), Strength::Acquire),
                 (has(&["Release", "AcqRel", "SeqCst"]), Strength::Release),
                 (
-                    has(&["Relaxed", "arch::load_pair", "arch::store_pair"]) && !has(&["Block"]),
+                    has(&["Relaxed", "arch::load_pair", "arch::store_pair", ".wait_to_retry("])
+                        && !has(&["Block"]),
                     Strength::Scope,
                 ),
                 (barrier && !forwards && !has(&["fn "]), Strength::Barrier),

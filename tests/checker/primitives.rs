@@ -36,6 +36,7 @@ drivers! {
     grid_barrier(12) in [3, 4];
     combiner_alone(1) in [3, 4];
     combiner_by_warps(1) in [3, 32];
+    combiner_of_large_state(1) in [3, 8];
 }
 
 #[test]
@@ -136,7 +137,8 @@ fn grid_barrier(
 
 #[kernel]
 fn payload_mutex(lock: Global<PayloadMutex<u32>>) {
-    *lock.at(0).try_lock().unwrap_or_else(|| lock.at(0).lock()) += 1;
+    *lock.at(0).lock() += 1;
+    *lock.at(0).lock_if(|_| true).unwrap() += 1;
 }
 
 /// These barriers take the site of their caller, so it is the calls here that get weakened.
@@ -212,5 +214,28 @@ fn combiner_alone(counter: Global<Combiner<Counter, 2>>) {
 fn combiner_by_warps(counter: Global<Combiner<Counter, 32>>) {
     for request in (0..3).map(|round| 100 * round + grid().rank() as u32) {
         assert_eq!(counter.at(0).apply_warp(Some(request)), Some(request));
+    }
+}
+
+/// Too large for a server to hold in registers.
+#[plain]
+struct Table {
+    counts: [u32; 24],
+}
+
+impl Combine for Table {
+    type Request = [u32; 2];
+    type Reply = [u32; 2];
+
+    fn apply(&mut self, request: [u32; 2]) -> [u32; 2] {
+        self.counts[request[0] as usize] += 1;
+        request
+    }
+}
+
+#[kernel]
+fn combiner_of_large_state(table: Global<Combiner<Table, 16>>) {
+    for request in (0..3).map(|round| [grid().rank() as u32, round]) {
+        assert_eq!(table.at(0).apply_warp(Some(request)), Some(request));
     }
 }
