@@ -56,10 +56,10 @@ pub fn count_atomic(counts: Global<u32>, load: Load) {
 #[kernel]
 pub fn count_spin_lock(words: Global<u32>, layout: Layout, load: Load) {
     load.each_lock(|lock| {
-        let word = lock * layout.stride as usize;
-        let count = words.slice(word + layout.gap as usize..word + layout.gap as usize + 1);
-        let _guard = SpinLock::from_word(words.atomic(word)).guard();
-        count.write(0, count.read(0) + 1);
+        let word = lock as u32 * layout.stride;
+        let _guard = SpinLock::from_word(words.atomic(word as usize)).guard();
+        let count = (word + layout.gap) as usize;
+        words.write(count, words.read(count) + 1);
     });
 }
 

@@ -40,7 +40,7 @@ pub trait Combine: Plain {
 ///   [`apply_warp`](Self::apply_warp), and the two may be mixed. It lives in global memory.
 /// - **Orders:** the state only, at device scope. A request or reply publishes no other memory.
 /// - **Fairness:** first come, first served. A caller may be kept to serve others, for at most
-///   `2 * SLOTS` requests.
+///   `8 * SLOTS` requests.
 /// - **Size:** 128 bytes, the state padded to 128, and `SLOTS` slots of twice the larger of request
 ///   and reply, each rounded up to 8 bytes. `SLOTS` is a power of two; callers wait when all are
 ///   in use. The default suits a full GPU.
@@ -185,7 +185,7 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
             let mut chosen = false;
             if waiting {
                 let contents = slot.read();
-                chosen = contents.has_baton();
+                chosen = contents.word_is(0, Stage::Baton);
                 if contents.is(Stage::Reply) {
                     (reply, waiting) = (contents.value(0), false);
                     slot.free();

@@ -72,6 +72,11 @@ impl<T: Combine, const SLOTS: usize> Ring<T, SLOTS> {
         }
     };
 
+    /// How many neighbouring runs are interleaved, two words at a time, so that a serving warp's
+    /// loads and stores coalesce.
+    const WOVEN: usize =
+        if (Self::RUN * Self::WORDS).is_multiple_of(2) && SLOTS >= 32 * Self::RUN { 32 } else { 1 };
+
     pub(super) fn starting_at(first: u32) -> Self {
         let ring = Self(UnsafeCell::new(MaybeUninit::zeroed()));
         for offset in 0..SLOTS as u32 {
@@ -86,17 +91,21 @@ impl<T: Combine, const SLOTS: usize> Ring<T, SLOTS> {
 
     #[inline(always)]
     pub(super) fn slot(&self, ticket: u32) -> Slot<'_, T, SLOTS> {
-        // SAFETY: the index is reduced to the ring's size.
-        let words =
-            unsafe { self.0.get().cast::<u64>().add(ticket as usize % SLOTS * Self::WORDS) };
-        Slot { ring: self, words, ticket }
+        let (run, offset) = (ticket as usize % SLOTS / Self::RUN, ticket as usize % Self::RUN);
+        let (group, place) = (run / Self::WOVEN, run % Self::WOVEN);
+        let start = group * Self::WOVEN * Self::RUN * Self::WORDS + 2 * place;
+        // SAFETY: the ticket was reduced to the ring's size.
+        let run = unsafe { self.0.get().cast::<u64>().add(start) };
+        Slot { ring: self, run, first_word: offset * Self::WORDS, ticket }
     }
 }
 
 /// The slot of one ticket.
 pub(super) struct Slot<'a, T: Combine, const SLOTS: usize> {
     ring: &'a Ring<T, SLOTS>,
-    words: *mut u64,
+    /// The first word of its run, and how many of the run's words come before its own.
+    run: *mut u64,
+    first_word: usize,
     ticket: u32,
 }
 
@@ -119,33 +128,30 @@ impl<T: Combine, const SLOTS: usize, const WHOLE: bool> Run<T, SLOTS, WHOLE> {
         (self.tags[index], self.halves[index]) = ((word >> 32) as u32, word as u32);
     }
 
-    #[inline(always)]
-    fn all_at(&self, stage: Stage, first: usize, count: usize) -> bool {
-        let (tag, mut difference) = (self.lap | stage as u32, 0);
-        unroll(count, |index| difference |= self.tags[first + index] ^ tag);
-        difference == 0
-    }
-
     /// Whether every word is at `stage`.
     #[inline(always)]
     pub(super) fn is(&self, stage: Stage) -> bool {
-        self.all_at(stage, 0, Self::LEN)
+        let mut all = true;
+        unroll!(Self::LEN, |index| all &= self.word_is(index, stage));
+        all
     }
 
     #[inline(always)]
     pub(super) fn slot_is(&self, offset: usize, stage: Stage) -> bool {
-        self.all_at(stage, offset * Self::WORDS, Self::WORDS)
+        let mut all = true;
+        unroll!(Self::WORDS, |index| all &= self.word_is(offset * Self::WORDS + index, stage));
+        all
     }
 
     #[inline(always)]
-    pub(super) fn has_baton(&self) -> bool {
-        self.all_at(Stage::Baton, 0, 1)
+    pub(super) fn word_is(&self, index: usize, stage: Stage) -> bool {
+        self.tags[index] == self.lap | stage as u32
     }
 
     #[inline(always)]
     pub(super) fn value<V: Plain>(&self, offset: usize) -> V {
         let (mut value, first) = (V::zeroed(), offset * Self::WORDS);
-        unroll(Self::WORDS, |index| set_word(&mut value, index, self.halves[first + index]));
+        unroll!(Self::WORDS, |index| set_word(&mut value, index, self.halves[first + index]));
         value
     }
 
@@ -153,7 +159,7 @@ impl<T: Combine, const SLOTS: usize, const WHOLE: bool> Run<T, SLOTS, WHOLE> {
     #[inline(always)]
     pub(super) fn set_value<V: Plain>(&mut self, offset: usize, value: &V) {
         let first = offset * Self::WORDS;
-        unroll(Self::WORDS, |index| self.halves[first + index] = word_of(value, index));
+        unroll!(Self::WORDS, |index| self.halves[first + index] = word_of(value, index));
     }
 }
 
@@ -172,8 +178,9 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
 
     #[inline(always)]
     fn word(&self, index: usize) -> &Atomic<u64> {
-        // SAFETY: callers stay within the slots that they were promised, which are in the ring.
-        unsafe { Atomic::from_ptr(self.words.add(index)) }
+        let word = self.first_word + index;
+        // SAFETY: callers stay within this slot's run, which is in the ring.
+        unsafe { Atomic::from_ptr(self.run.add(word / 2 * 2 * Ring::<T, SLOTS>::WOVEN + word % 2)) }
     }
 
     #[inline(always)]
@@ -199,17 +206,18 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
     /// For a `WHOLE` run, the ticket is a multiple of [`Ring::RUN`].
     #[inline(always)]
     pub(super) unsafe fn read_run<const WHOLE: bool>(&self) -> Run<T, SLOTS, WHOLE> {
-        let (mut run, len) = (self.blank(), Run::<T, SLOTS, WHOLE>::LEN);
-        if len.is_multiple_of(2) {
-            unroll(len / 2, |pair| {
+        let mut run = self.blank();
+        if const { Run::<T, SLOTS, WHOLE>::LEN.is_multiple_of(2) } {
+            unroll!(Run::<T, SLOTS, WHOLE>::LEN / 2, |pair| {
                 // SAFETY: the run is inside the ring, and one of even length starts on an even word.
                 let [first, second] =
-                    unsafe { arch::load_pair(self.words.add(2 * pair), Level::Device) };
+                    unsafe { arch::load_pair(self.word(2 * pair).as_ptr(), Level::Device) };
                 run.set_word(2 * pair, first);
                 run.set_word(2 * pair + 1, second);
             });
         } else {
-            unroll(len, |index| run.set_word(index, self.word(index).load(Relaxed)));
+            unroll!(Run::<T, SLOTS, WHOLE>::LEN, |index| run
+                .set_word(index, self.word(index).load(Relaxed)));
         }
         run
     }
@@ -233,28 +241,29 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
         stage: Stage,
         run: &Run<T, SLOTS, WHOLE>,
     ) {
-        let len = Run::<T, SLOTS, WHOLE>::LEN;
         let word = |index: usize| self.tag(stage) | u64::from(run.halves[index]);
-        if len.is_multiple_of(2) {
-            unroll(len / 2, |pair| {
+        if const { Run::<T, SLOTS, WHOLE>::LEN.is_multiple_of(2) } {
+            unroll!(Run::<T, SLOTS, WHOLE>::LEN / 2, |pair| {
                 let words = [word(2 * pair), word(2 * pair + 1)];
                 // SAFETY: as in `read_run`.
-                unsafe { arch::store_pair(self.words.add(2 * pair), words, Level::Device) };
+                unsafe { arch::store_pair(self.word(2 * pair).as_ptr(), words, Level::Device) };
             });
         } else {
-            unroll(len, |index| self.word(index).store(word(index), Relaxed));
+            unroll!(Run::<T, SLOTS, WHOLE>::LEN, |index| self
+                .word(index)
+                .store(word(index), Relaxed));
         }
     }
 
-    /// The slot `offset` tickets on, in the same aligned run: cheaper than asking the ring.
+    /// The slot `offset` tickets on: cheaper than asking the ring.
     ///
     /// # Safety
     ///
-    /// The ring does not wrap within `offset`.
+    /// It is in the same run.
     #[inline(always)]
     pub(super) unsafe fn later(&self, offset: usize) -> Self {
-        // SAFETY: the caller's promise. Only the lap of a ticket matters, and that is the same.
-        Self { words: unsafe { self.words.add(offset * Self::WORDS) }, ..*self }
+        // Only the lap of a ticket matters, and that is the same.
+        Self { first_word: self.first_word + offset * Self::WORDS, ..*self }
     }
 
     /// Passes the slot on to its ticket of the next lap.

@@ -51,7 +51,7 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
             unsafe { server.state.write(arch::read(home)) };
         }
 
-        let last = head.wrapping_add(2 * SLOTS as u32) & !(Self::RUN as u32 - 1);
+        let last = head.wrapping_add(8 * SLOTS as u32) & !(Self::RUN as u32 - 1);
         // Tickets before `taken` are known to exist; those before `settled` are no longer pending.
         let (mut taken, mut settled, mut collected) = (own_end, head, false);
         loop {
@@ -113,18 +113,23 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
         let mut run = unsafe { slots.read_run::<true>() };
 
         // With a constant mask and no test per request, a turn is little more than its applies.
-        if !M::SOLO && Self::COPIED && team.members() == lanes::ALL && head.is_multiple_of(run_len)
+        if const { !M::SOLO && Self::COPIED }
+            && team.members() == lanes::ALL
+            && head.is_multiple_of(run_len)
         {
             let whole =
                 Lanes::ALL.ballot(run.is(Stage::Request) && precedes(start, last)).trailing_ones();
-            if whole >= 4 {
+            let whole = whole - whole % 4;
+            if whole != 0 {
                 // All ones, but the compiler cannot know that, and so keeps the steps of a turn
                 // apart. Each is short enough to be predicated, where one branch would diverge.
                 let all = Lanes::ALL.ballot(true);
-                for member in 0..whole {
-                    let due = if place == member { all } else { 0 };
-                    self.apply_due::<4>(&mut run, due);
-                    self.pass_on(Lanes::ALL, member);
+                for first in (0..whole).step_by(4) {
+                    unroll!(4, |later| {
+                        let member = first + later as u32;
+                        self.apply_due::<4>(&mut run, if place == member { all } else { 0 });
+                        self.pass_on(Lanes::ALL, member);
+                    });
                 }
                 if place < whole {
                     // SAFETY: as for the read.
@@ -136,7 +141,7 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
 
         let served_before = if team.leads() { (1 << (head % run_len)) - 1 } else { 0 };
         let mut posted = served_before;
-        unroll(Self::RUN, |offset| {
+        unroll!(Self::RUN, |offset| {
             posted |= u32::from(run.slot_is(offset, Stage::Request)) << offset
         });
         let end = if precedes(start, last) { posted.trailing_ones() } else { 0 };
@@ -155,9 +160,9 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
             self.pass_on(team, member);
             turns &= turns - 1;
         }
-        unroll(Self::RUN, |offset| {
+        unroll!(Self::RUN, |offset| {
             if due >> offset & 1 != 0 {
-                // SAFETY: an aligned run does not wrap.
+                // SAFETY: the offset is within the run.
                 unsafe { slots.later(offset) }.write(Stage::Reply, &run.value::<T::Reply>(offset));
             }
         });
@@ -168,13 +173,12 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
     /// whose turn it is has any due.
     #[inline(always)]
     fn apply_due<const STEP: usize>(&self, run: &mut Run<T, SLOTS, true>, due: u32) {
-        let step = const { if STEP < Self::RUN { STEP } else { Self::RUN } };
-        unroll(Self::RUN / step, |first| {
-            if due >> (first * step) & 1 != 0 {
+        unroll!(Self::RUN.div_ceil(STEP), |step| {
+            if due >> (step * STEP) & 1 != 0 {
                 arch::keep_conditional();
-                unroll(step, |later| {
+                unroll!(if STEP < Self::RUN { STEP } else { Self::RUN }, |later| {
                     // SAFETY: one member of the one server has the turn, and the reference ends here.
-                    let (state, offset) = (unsafe { &mut *self.state }, first * step + later);
+                    let (state, offset) = (unsafe { &mut *self.state }, step * STEP + later);
                     run.set_value(offset, &arch::callback(|| state.apply(run.value(offset))));
                 });
             }
