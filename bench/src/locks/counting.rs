@@ -79,8 +79,11 @@ impl Workload<'_> {
         let work = Workload { bench, name: name.into(), blocks, threads, load, expected };
 
         // One-word locks get their integer beside them, and in another array; the better counts.
+        // One thread's time depends on which half of the L2 cache a page falls in, so there every
+        // subject keeps to the same page.
         let locks = load.lock_mask + 1;
-        for layout in [Layout { stride: 2, gap: 1 }, Layout { stride: 1, gap: locks.max(1024) }] {
+        let gap = locks.max(if blocks * threads == 1 { 32 } else { 1024 });
+        for layout in [Layout { stride: 2, gap: 1 }, Layout { stride: 1, gap: gap }] {
             work.one_word("libcu++", layout)?;
             work.one_word("spin-lock", layout)?;
             if extras.contains(&"cas-spin") {

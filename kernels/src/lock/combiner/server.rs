@@ -127,7 +127,7 @@ impl<'a, T: Combine, const SLOTS: usize, M: Team> Server<'a, T, SLOTS, M> {
                 for first in (0..whole).step_by(4) {
                     unroll!(4, |later| {
                         let member = first + later as u32;
-                        self.apply_due::<4>(&mut run, if place == member { all } else { 0 });
+                        self.apply_due::<8>(&mut run, if place == member { all } else { 0 });
                         self.pass_on(Lanes::ALL, member);
                     });
                 }
