@@ -82,6 +82,8 @@ impl Pace {
 /// and at a phase of its own, so that some waiter is always about to look and few look at once.
 pub(super) struct Scatter {
     nanos: u32,
+    /// The lanes that slept together last time.
+    lanes: u32,
 }
 
 impl Scatter {
@@ -90,11 +92,17 @@ impl Scatter {
 
     #[inline(always)]
     pub(super) fn new() -> Self {
-        Self { nanos: Self::FINEST }
+        Self { nanos: Self::FINEST, lanes: 0 }
     }
 
     #[inline(always)]
     pub(super) fn sleep(&mut self) {
+        // A lane that has left has won, and a sleeping warp would hold it up with the lock in hand.
+        let lanes = arch::active_mask();
+        if lanes != self.lanes {
+            *self = Self { nanos: Self::FINEST, lanes };
+            return;
+        }
         let warp = arch::block_index()[0].wrapping_mul(32).wrapping_add(warp().index() as u32);
         let random = (warp ^ self.nanos).wrapping_mul(0x9E37_79B9);
         let mut rest = self.nanos / 2 + ((u64::from(random) * u64::from(self.nanos)) >> 32) as u32;

@@ -11,6 +11,7 @@
 use core::arch::asm;
 
 use crate::arch::{Level, Order, Until, Update};
+use crate::lanes::{self, Source};
 
 unsafe extern "C" {
     #[link_name = "llvm.nvvm.isspacep.shared"]
@@ -205,11 +206,24 @@ pub(crate) unsafe fn wait(
         if until.holds(word) {
             return word;
         }
-        let nanos = pause(word);
-        if nanos != 0 {
-            super::sleep(nanos);
-        }
+        sleep_together(pause(word));
     }
+}
+
+/// Lanes in one loop go round together, so none may sleep longer than the most hurried of them.
+#[inline(always)]
+fn sleep_together(nanos: u32) {
+    let lanes = super::active_mask();
+    let mut shorter = super::ballot(lanes, nanos != 0);
+    if shorter != lanes {
+        return;
+    }
+    let mut least = 0;
+    while shorter != 0 {
+        least = lanes::shuffle(lanes, nanos, Source::Lane(shorter.trailing_zeros())).get();
+        shorter = super::ballot(lanes, nanos < least);
+    }
+    super::sleep(least);
 }
 
 /// Lets time pass before the caller tries again. Only the simulator looks at the condition.
