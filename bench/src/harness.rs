@@ -14,10 +14,11 @@ use warpsync::cust::sys::CUstream;
 use warpsync::cust::{self, context::Context};
 
 /// A row is timed at least `FEWEST_RUNS` times, and on to `MOST_RUNS` while it has used less than
-/// `BUDGET_MS`.
+/// `BUDGET_MS`. One whose warm-up took over `SLOW_MS` is timed once.
 const FEWEST_RUNS: usize = 3;
 const MOST_RUNS: usize = 11;
 const BUDGET_MS: f64 = 100.0;
+const SLOW_MS: f64 = 1000.0;
 
 unsafe extern "C" {
     fn hold_stream(stream: CUstream) -> i32;
@@ -95,9 +96,9 @@ impl Bench {
             Ok(stop.elapsed_time_f32(&start)?.into())
         };
         let mut run = || run().with_context(|| format!("{workload}/{subject}"));
-        run()?;
+        let fewest = if run()? > SLOW_MS { 1 } else { FEWEST_RUNS };
         let mut times = Vec::new();
-        while times.len() < FEWEST_RUNS
+        while times.len() < fewest
             || times.len() % 2 == 0
             || times.len() < MOST_RUNS && times.iter().sum::<f64>() < BUDGET_MS
         {

@@ -100,7 +100,7 @@ impl Scatter {
         // A lane that has left has won, and a sleeping warp would hold it up with the lock in hand.
         let lanes = arch::active_mask();
         if lanes != self.lanes {
-            *self = Self { nanos: Self::FINEST, lanes };
+            *self = Self { nanos: (self.nanos / 2).max(Self::FINEST), lanes };
             return;
         }
         let warp = arch::block_index()[0].wrapping_mul(32).wrapping_add(warp().index() as u32);
