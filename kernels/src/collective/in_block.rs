@@ -2,8 +2,9 @@
 
 use super::forms::{Level, Scan, Scanned};
 use super::operator::{after, join};
+use super::rake::{Rake, rake_scratch};
 use super::scratch::{Slots, take};
-use super::{Operator, Team};
+use super::{Operator, Team, steps};
 use crate::data::words_in;
 use crate::group::{Block, HasMembers, Members};
 use crate::{Group, Plain, Shared, arch};
@@ -13,9 +14,17 @@ const MAX_WARPS: usize = 32;
 /// Up to this many totals, every thread reading them all is cheaper than shuffles.
 const FEW_WARPS: usize = 8;
 
-/// The words of scratch that reductions and scans of `T` need, in a block of up to `threads`.
+/// The words of scratch for reductions and scans of `T`, in a block of up to `threads`.
+///
+/// With `threads` of 0 it is the least that serves every block: 32 values and 32 words. The rest lets
+/// a block of an [exact](Block::exactly) size take a faster way.
 pub const fn scan_scratch<T>(threads: usize) -> usize {
-    let _ = threads;
+    let (totals, rake) = (totals_scratch::<T>(), rake_scratch::<T>(threads));
+    if totals > rake { totals } else { rake }
+}
+
+/// The words of scratch that [`Totals`] take.
+pub(super) const fn totals_scratch<T>() -> usize {
     MAX_WARPS * (words_in::<T>() + 1)
 }
 
@@ -61,7 +70,17 @@ impl<'a, T: Plain> Totals<'a, T> {
 
     #[inline(always)]
     fn fold_in_turn(self, warps: usize, op: &impl Operator<T>) -> T {
-        (1..warps).fold(self.values.get(0), |total, warp| op.apply(total, self.values.get(warp)))
+        steps(self.block, 1, warps)
+            .fold(self.values.get(0), |total, warp| op.apply(total, self.values.get(warp)))
+    }
+
+    /// Leaves lane 0's `total` as that of its warp, and waits for the other warps to do so.
+    #[inline(always)]
+    fn leave(self, total: T) {
+        if self.block.warp().lane() == 0 {
+            self.values.set(self.block.warp().index(), total);
+        }
+        self.block.sync();
     }
 
     /// Ends with a read of the totals, so a barrier must come before the scratch is reused.
@@ -75,10 +94,7 @@ impl<'a, T: Plain> Totals<'a, T> {
     ) -> T {
         let (warp, index, share, warps) = self.place(count);
         let total = warp.fold(value, share, op);
-        if warp.rank == 0 {
-            self.values.set(index, total);
-        }
-        self.block.sync();
+        self.leave(total);
         if self.by_lanes::<O>(warp) {
             if for_all || index == 0 { self.fold_by_lanes(warp, warps, op) } else { total }
         } else if for_all || self.block.rank() == 0 {
@@ -101,7 +117,19 @@ impl<'a, T: Plain> Totals<'a, T> {
             }
         }
         self.block.sync();
+        let (carry, total) = self.carry(scan, op);
+        let next_starts = || index + 1 >= warps || self.heads.read(index + 1) & 1 != 0;
+        Scanned {
+            is_tail: scan.head.is_some() && (run.is_before_head(warp) || is_last && next_starts()),
+            prefix: join(carry.filter(|_| run.heads_so_far(warp) == 0), run.prefix, op),
+            total,
+        }
+    }
 
+    /// What earlier warps carry into the caller's, and the total if the scan asks for it.
+    #[inline(always)]
+    fn carry<O: Operator<T>>(self, scan: Scan, op: &O) -> (Option<T>, Option<T>) {
+        let (warp, index, _, warps) = self.place(scan.count);
         let (mut carry, mut total) = (O::IDENTITY, None);
         if scan.head.is_none() && self.by_lanes::<O>(warp) {
             let earlier = self.fold_by_lanes(warp, index.min(warps), op);
@@ -110,7 +138,7 @@ impl<'a, T: Plain> Totals<'a, T> {
             }
             total = scan.with_total.then(|| self.fold_by_lanes(warp, warps, op));
         } else {
-            for other in 0..warps {
+            for other in steps(self.block, 0, warps) {
                 let restarts = scan.head.is_some() && self.heads.read(other) != 0;
                 total = Some(after(total.filter(|_| !restarts), self.values.get(other), op));
                 if other < index {
@@ -118,16 +146,23 @@ impl<'a, T: Plain> Totals<'a, T> {
                 }
             }
         }
-        let next_starts = || index + 1 >= warps || self.heads.read(index + 1) & 1 != 0;
-        Scanned {
-            is_tail: scan.head.is_some() && (run.is_before_head(warp) || is_last && next_starts()),
-            prefix: join(carry.filter(|_| run.heads_so_far(warp) == 0), run.prefix, op),
-            total,
-        }
+        (carry, total)
     }
 }
 
 impl<'a> Team<'a> {
+    /// Scans one value from each warp: those of earlier warps combined, and all combined. The
+    /// operator has an identity.
+    #[inline(always)]
+    #[allow(dead_code, reason = "only the `ops` module uses it")]
+    pub(crate) fn scan_warps<T: Plain>(self, value: T, op: &impl Operator<T>) -> (T, T) {
+        let (carry, total) = self.with_totals(|totals| {
+            totals.leave(value);
+            totals.carry(Scan { with_total: true, ..Scan::EXCLUSIVE }, op)
+        });
+        (carry.unwrap_or(value), total.unwrap_or(value))
+    }
+
     /// Runs `f` on the totals, and then waits until every thread is done with them.
     #[inline(always)]
     #[track_caller]
@@ -150,11 +185,22 @@ impl Level for Team<'_> {
         for_all: bool,
         op: &impl Operator<T>,
     ) -> T {
+        if count.is_none()
+            && let Some(rake) = Rake::new(self)
+        {
+            return rake.fold(value, for_all, op);
+        }
         self.with_totals(|totals| totals.fold(value, count, for_all, op))
     }
 
     #[inline(always)]
     fn scan<T: Plain>(self, value: T, scan: Scan, op: &impl Operator<T>) -> Scanned<T> {
+        if scan.count.is_none()
+            && scan.head.is_none()
+            && let Some(rake) = Rake::new(self)
+        {
+            return rake.scan(value, scan, op);
+        }
         self.with_totals(|totals| totals.scan(value, scan, op))
     }
 }

@@ -89,7 +89,7 @@ impl Members {
                 value = op.apply(value, right);
             }
         });
-        self.fetch(value, 0)
+        self.broadcast(value)
     }
 
     /// Here the count may be 0, as it is in the later warps of a block.
@@ -101,10 +101,13 @@ impl Members {
         // How far down the caller's segment goes.
         let reach = run.heads_so_far(self).checked_ilog2().map_or(32, |head| self.rank - head);
         self.doubling(|delta| {
-            if let Some(left) = self.below(run.inclusive, delta)
-                && counts
-                && delta <= reach
-            {
+            let (left, exists) = self.below(run.inclusive, delta);
+            let joins = exists && counts && delta <= reach;
+            if O::EXACT {
+                // LLVM would select between `left` and the identity, a step more than a predicate.
+                let joined = map_words(op.apply(left, run.inclusive), arch::opaque);
+                run.inclusive = core::hint::select_unpredictable(joins, joined, run.inclusive);
+            } else if joins {
                 run.inclusive = op.apply(left, run.inclusive);
             }
         });
@@ -116,7 +119,10 @@ impl Members {
             }
             _ if !scan.exclusive => Some(run.inclusive),
             (_, Some(undo)) => Some(undo(run.inclusive, value)),
-            _ => self.below(run.inclusive, 1).filter(|_| reach != 0).or(O::IDENTITY),
+            _ => {
+                let (left, exists) = self.below(run.inclusive, 1);
+                (exists && reach != 0).then_some(left).or(O::IDENTITY)
+            }
         };
         run
     }

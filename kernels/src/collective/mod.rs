@@ -23,16 +23,26 @@
 //! # Ok::<(), warpsync::Error>(())
 //! ```
 
+mod append;
 mod forms;
 mod in_block;
 mod in_warp;
+mod look_back;
+mod network;
 mod operator;
+mod radix;
+mod rake;
 mod scratch;
 mod team;
 
+pub use append::{Full, GlobalVec};
 pub use forms::{Collective, First};
+pub(crate) use forms::{exclusive_items, fold_items, inclusive_items};
 pub use in_block::scan_scratch;
+pub use look_back::{LookBack, look_back_state};
+pub use network::{sort_by, sort_pairs_by};
 pub use operator::{And, Max, Min, Operator, Or, Sum, Xor};
+pub use radix::{RadixKey, radix_sort_scratch};
 pub use team::Team;
 
 /// Calls `f` with `0..N`, written out. An array that a rolled loop indexes cannot live in registers.
@@ -49,4 +59,24 @@ pub(crate) fn unroll<const N: usize>(mut f: impl FnMut(usize)) {
     if const { N > 32 } {
         (32..N).for_each(f);
     }
+}
+
+/// `core::array::from_fn`, [unrolled](unroll).
+#[inline(always)]
+pub(crate) fn each<T: crate::Plain, const N: usize>(mut f: impl FnMut(usize) -> T) -> [T; N] {
+    let mut items = [T::zeroed(); N];
+    unroll::<N>(|item| items[item] = f(item));
+    items
+}
+
+/// `start..end`, for a loop that runs as often as the block's size says. Unless that is a constant
+/// the loop stays rolled: unrolled, it would cost the whole kernel dozens of registers.
+#[inline(always)]
+fn steps(block: crate::group::Block, start: usize, end: usize) -> impl Iterator<Item = usize> {
+    let mut next = start as u32;
+    core::iter::from_fn(move || {
+        let step = next;
+        next = if block.is_exact() { step + 1 } else { crate::arch::opaque(step + 1) };
+        (step < end as u32).then_some(step as usize)
+    })
 }

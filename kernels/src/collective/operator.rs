@@ -18,6 +18,10 @@ pub trait Operator<T> {
     #[doc(hidden)]
     const IDENTITY: Option<T> = None;
 
+    /// Whether it has an identity, and gives the same bits in any order and any bracketing.
+    #[doc(hidden)]
+    const EXACT: bool = false;
+
     /// Recovers `left` from `apply(left, right)` and `right`. It saves a shuffle.
     #[doc(hidden)]
     const UNDO: Option<fn(T, T) -> T> = None;
@@ -77,6 +81,7 @@ macro_rules! operator {
         impl Operator<$type> for $name {
             const REDUX: Option<Redux> = if size_of::<$type>() == 4 { $redux } else { None };
             const IDENTITY: Option<$type> = Some($identity);
+            const EXACT: bool = Option::<Redux>::is_some(&$redux);
             const UNDO: Option<fn($type, $type) -> $type> = $undo;
 
             #[inline(always)]

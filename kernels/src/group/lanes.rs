@@ -39,7 +39,7 @@ pub trait Lanes: HasMembers {
     #[track_caller]
     fn shuffle_up<T: Plain>(self, value: T, delta: usize) -> T {
         let delta = if delta < 32 { delta as u32 } else { 0 };
-        arch::library(|| self.members().below(value, delta).unwrap_or(value))
+        arch::library(|| self.members().below(value, delta).0)
     }
 
     /// The `value` of the member `delta` ranks above the caller.
@@ -60,7 +60,7 @@ pub trait Lanes: HasMembers {
     #[inline(always)]
     #[track_caller]
     fn broadcast<T: Plain>(self, value: T) -> T {
-        arch::library(|| self.members().fetch(value, 0))
+        arch::library(|| self.members().broadcast(value))
     }
 
     /// The ranks whose `predicate` is true.

@@ -57,15 +57,22 @@ impl Members {
         lanes::shuffle_within(self.mask, value, Source::Lane(lane), self.width).get()
     }
 
+    /// The value of rank 0.
+    #[inline(always)]
+    pub(crate) fn broadcast<T: Plain>(self, value: T) -> T {
+        let lane = if self.is_run { 0 } else { self.mask.trailing_zeros() };
+        lanes::shuffle_within(self.mask, value, Source::Lane(lane), self.width).get()
+    }
+
     /// The value of the member with this rank, or the caller's if there is none.
     #[inline(always)]
     pub(crate) fn fetch_or_own<T: Plain>(self, value: T, rank: usize) -> T {
         self.fetch(value, if rank < self.size as usize { rank as u32 } else { self.rank })
     }
 
-    /// The value `delta` ranks below the caller, if there is such a rank. `delta` is under 32.
+    /// The value `delta` (under 32) ranks below the caller, or else its own; and whether it is that.
     #[inline(always)]
-    pub(crate) fn below<T: Plain>(self, value: T, delta: u32) -> Option<T> {
+    pub(crate) fn below<T: Plain>(self, value: T, delta: u32) -> (T, bool) {
         let mut exists = self.rank >= delta;
         let value = if self.is_run {
             map_words(value, |word| {
@@ -74,9 +81,9 @@ impl Members {
                 received
             })
         } else {
-            self.fetch(value, self.rank.saturating_sub(delta))
+            self.fetch(value, if exists { self.rank - delta } else { self.rank })
         };
-        exists.then_some(value)
+        (value, exists)
     }
 
     /// Turns a set of lanes within the group into the set of their ranks.
@@ -103,9 +110,17 @@ impl Members {
     /// Calls `step` with 1, 2, 4 and so on, until the distance spans the group.
     #[inline(always)]
     pub(crate) fn doubling(self, mut step: impl FnMut(u32)) {
-        let span = if self.is_run { self.width } else { self.size };
+        if !self.is_run {
+            // Finding a rank's lane takes too much code to unroll.
+            let mut distance = 1;
+            while distance < self.size {
+                step(distance);
+                distance *= 2;
+            }
+            return;
+        }
         crate::collective::unroll::<5>(|level| {
-            if 1 << level < span {
+            if 1 << level < self.width {
                 step(1 << level);
             }
         });

@@ -7,6 +7,7 @@ extern crate std;
 
 mod atomic;
 mod entry;
+mod hint;
 mod warp;
 
 use core::panic::Location;
@@ -17,6 +18,7 @@ pub(crate) use warpsync_sim::ops::{
 };
 
 pub(crate) use atomic::*;
+pub(crate) use hint::*;
 pub(crate) use warp::*;
 
 pub(crate) mod public {

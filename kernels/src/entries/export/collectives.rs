@@ -9,7 +9,7 @@ use crate::{Collective, View, block, warp};
 
 /// Fixed for ever by the header, so it has room to spare.
 const SCRATCH_WORDS: usize = 128;
-const _: () = assert!(scan_scratch::<u64>(1024) <= SCRATCH_WORDS);
+const _: () = assert!(scan_scratch::<u64>(0) <= SCRATCH_WORDS);
 
 #[repr(C, align(8))]
 pub struct Scratch(UnsafeCell<[u32; SCRATCH_WORDS]>);

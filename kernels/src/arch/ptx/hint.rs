@@ -1,0 +1,25 @@
+//! Hints that change speed and no result.
+
+use core::arch::asm;
+
+/// The same word, with its origin hidden from LLVM. It costs no instruction.
+#[inline(always)]
+pub(crate) fn opaque(mut word: u32) -> u32 {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("// {}", inout(reg32) word, options(pure, nomem, nostack)) };
+    word
+}
+
+/// Starts to bring the line at `at`, in global memory, into the L2 cache.
+#[inline(always)]
+#[allow(dead_code, reason = "only the `ops` module uses it")]
+pub(crate) fn prefetch<T>(at: *const T) {
+    // SAFETY: a prefetch reads nothing into the program, and does not fault.
+    unsafe { asm!("prefetch.L2 [{}];", in(reg64) at, options(readonly, nostack)) }
+}
+
+/// Passes the time between two polls: a GPU sleeps, and the simulator parks in `_wait`.
+#[inline(always)]
+pub(crate) fn idle(nanos: u32, _wait: impl FnOnce()) {
+    super::sleep(nanos);
+}

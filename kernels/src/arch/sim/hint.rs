@@ -1,0 +1,13 @@
+//! Hints that change speed on a GPU, and nothing here.
+
+pub(crate) fn opaque(word: u32) -> u32 {
+    word
+}
+
+#[allow(dead_code, reason = "only the `ops` module uses it")]
+pub(crate) fn prefetch<T>(_at: *const T) {}
+
+/// Passes the time between two polls: a GPU sleeps, and the simulator parks in `wait`.
+pub(crate) fn idle(_nanos: u32, wait: impl FnOnce()) {
+    wait();
+}

@@ -1,0 +1,233 @@
+//! Decoupled look-back (Merrill and Garland, 2016): a scan across blocks in one pass.
+//!
+//! Word 0 of the state holds the number of launches so far, above the tickets drawn in this one.
+//! Each tile then has one word for every 32 bits of `T`: those bits, under a tag that says which
+//! launch wrote them and whether they are the tile's own total or a whole prefix. A word thus
+//! vouches for itself, so no fence is needed, and nothing has to be cleared between launches.
+
+use core::marker::PhantomData;
+
+use super::operator::{after, join};
+use super::{Operator, Team};
+use crate::arch::{self, Until};
+use crate::atomic::{Atomic, Relaxed};
+use crate::data::{set_word, word_of, words_in};
+use crate::group::{HasMembers, Members};
+use crate::{Global, Group, Plain, grid};
+
+const LAUNCH_SHIFT: u32 = 33;
+const LAUNCH: u64 = !0 << LAUNCH_SHIFT;
+const IS_PREFIX: u64 = 1 << 32;
+
+/// From this many tiles memory is busy, and polling slows the very stores that it waits for. A block
+/// then sleeps before its first look, and mostly finds a prefix at once.
+const BUSY_TILES: usize = 512;
+const HEAD_START_NANOS: u32 = 2100;
+const POLL_NANOS: u32 = 400;
+
+/// The length of the `u64` state that a [`LookBack`] over this many tiles needs.
+pub const fn look_back_state<T>(tiles: usize) -> usize {
+    1 + tiles * words_in::<T>()
+}
+
+/// One block's place in a scan across the whole grid.
+///
+/// Every block [claims](Self::claim) one tile, works out that tile's total, and trades it for the
+/// [`prefix`](Self::prefix) of all earlier tiles. Tiles are handed out in the order in which blocks
+/// arrive, so a block only ever waits for blocks that have started.
+///
+/// The state starts zeroed, and serves one launch at a time. It is then ready for the next, of any
+/// size and type, up to 2^31 - 1 launches. Neither call orders other memory between blocks.
+///
+/// ```
+/// # use warpsync_kernels::*;
+/// use warpsync_kernels::collective::{LookBack, Sum, look_back_state, scan_scratch};
+///
+/// #[kernel]
+/// fn offsets(
+///     data: Global<u32>,
+///     state: Global<u64>,
+///     #[shared(scan_scratch::<u32>(1024))] scratch: Shared<u32>,
+/// ) {
+///     let team = block().using(scratch);
+///     let tile = LookBack::claim(team, state);
+///     let index = tile.index() * team.size() + team.rank();
+///     let (within, total) = team.exclusive_scan_with_total(data.read(index), 0, Sum);
+///     data.write(index, tile.prefix(total, Sum).unwrap_or(0) + within);
+/// }
+/// # let device = warpsync::Device::simulator();
+/// let data = device.upload(&[3, 1, 4, 1, 5, 9])?;
+/// let state = device.zeroed(look_back_state::<u32>(3))?;
+/// device.launch(offsets(&data, &state)).grid(3).block(2).simulate()?;
+/// assert_eq!(data.to_vec()?, [0, 3, 4, 8, 9, 14]);
+/// # Ok::<(), warpsync::Error>(())
+/// ```
+#[must_use = "later tiles wait for ever unless `prefix` is called"]
+pub struct LookBack<'a, T> {
+    team: Team<'a>,
+    slots: Global<'a, u64>,
+    /// This launch's bits under [`LAUNCH`]; never zero.
+    tag: u64,
+    index: u32,
+    value: PhantomData<T>,
+}
+
+/// What each lane saw of a run of tiles, the nearest in lane 0.
+struct Window<T> {
+    value: T,
+    /// The lanes up to and including the first that saw a prefix; all of them if none did.
+    count: u32,
+    has_prefix: bool,
+}
+
+impl<'a, T: Plain> LookBack<'a, T> {
+    /// Draws the block's tile. Every thread of every block must call it, once.
+    ///
+    /// A state shorter than [`look_back_state`] of the number of blocks panics, as does a grid of
+    /// 2^32 blocks or more. The team's scratch is that of a scan of `T`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn claim(team: Team<'a>, state: Global<'a, u64>) -> Self {
+        const { assert!(size_of::<T>() > 0, "there is nothing to scan in a type of no size") };
+        let tiles = grid().blocks();
+        assert!(tiles <= u32::MAX as usize, "a look-back can have at most 2^32 - 1 blocks");
+        assert!(state.len() >= look_back_state::<T>(tiles), "the look-back's state is too short");
+        let mut ticket = 0;
+        if tiles > 1 {
+            ticket = arch::library(|| {
+                let drawn = if team.rank() == 0 { draw(state.atomic(0), tiles as u32) } else { 0 };
+                team.broadcast(drawn)
+            });
+        }
+        assert!(ticket < LAUNCH, "the look-back's state has served 2^31 - 1 launches: zero it");
+        let (slots, tag) = (state.split_at(1).1, (ticket & LAUNCH) + (1 << LAUNCH_SHIFT));
+        Self { team, slots, tag, index: ticket as u32, value: PhantomData }
+    }
+
+    /// The tile's number, from 0 to the number of blocks. It need not be the block's own index.
+    #[inline(always)]
+    pub fn index(&self) -> usize {
+        self.index as usize
+    }
+
+    /// Publishes the tile's `total`, and returns those of all earlier tiles combined in order, or
+    /// `None` in tile 0. Every thread must call it; the `total` of thread 0 is the one that counts.
+    ///
+    /// The result does not depend on timing, even for floats: it is that of a fold from the left.
+    #[inline(always)]
+    #[track_caller]
+    pub fn prefix(self, total: T, op: impl Operator<T>) -> Option<T> {
+        arch::library(|| {
+            let warp = self.team.block.warp();
+            let is_awaited = self.team.rank() == 0 && self.index() + 1 < grid().blocks();
+            if is_awaited {
+                self.publish(total, if self.index == 0 { IS_PREFIX } else { 0 });
+            }
+            if self.index == 0 {
+                return None;
+            }
+            let mut prefix = total;
+            if warp.index() == 0 {
+                if grid().blocks() >= BUSY_TILES {
+                    arch::sleep(HEAD_START_NANOS);
+                }
+                prefix = self.look_back(warp.members(), &op);
+                if is_awaited {
+                    self.publish(op.apply(prefix, total), IS_PREFIX);
+                }
+            }
+            Some(self.team.broadcast(prefix))
+        })
+    }
+
+    #[inline(always)]
+    fn word(&self, tile: u32, word: usize) -> &Atomic<u64> {
+        self.slots.atomic(tile as usize * words_in::<T>() + word)
+    }
+
+    #[inline(always)]
+    fn publish(&self, value: T, kind: u64) {
+        for word in 0..words_in::<T>() {
+            let bits = u64::from(word_of(&value, word));
+            self.word(self.index, word).store(self.tag | kind | bits, Relaxed);
+        }
+    }
+
+    /// Waits for what a tile has published, and tells whether that is a prefix.
+    #[inline(always)]
+    fn read(&self, tile: u32) -> (T, bool) {
+        let mut value = T::zeroed();
+        loop {
+            // All the loads are in flight together.
+            let (mut published, mut prefixes) = (0, 0);
+            for word in 0..words_in::<T>() {
+                let seen = self.word(tile, word).load(Relaxed);
+                set_word(&mut value, word, seen as u32);
+                published += usize::from(seen & LAUNCH == self.tag);
+                prefixes += usize::from(seen & (LAUNCH | IS_PREFIX) == self.tag | IS_PREFIX);
+            }
+            if published == words_in::<T>() && (prefixes == 0 || prefixes == published) {
+                return (value, prefixes != 0);
+            }
+            // Once one word shows a prefix, the others are about to.
+            let kind = if prefixes == 0 { 0 } else { IS_PREFIX };
+            let until = Until::Equal { mask: LAUNCH | kind, value: self.tag | kind };
+            let words = (0..words_in::<T>()).map(|word| self.word(tile, word));
+            arch::idle(POLL_NANOS, || {
+                words.for_each(|word| _ = word.wait(until, Relaxed, |_| 0));
+            });
+        }
+    }
+
+    /// Reads the tiles below `end`, one in each lane. Tile 0 only ever shows a prefix.
+    #[inline(always)]
+    fn window(&self, warp: Members, end: u32) -> Window<T> {
+        let (value, is_prefix) = self.read(end.saturating_sub(warp.rank + 1));
+        let prefixes = warp.ballot(is_prefix);
+        let count = warp.size.min(prefixes.trailing_zeros() + 1);
+        Window { value, count, has_prefix: prefixes != 0 }
+    }
+
+    #[inline(always)]
+    fn look_back<O: Operator<T>>(&self, warp: Members, op: &O) -> T {
+        let (mut end, mut nearer) = (self.index, O::IDENTITY);
+        let mut window = loop {
+            let window = self.window(warp, end);
+            if O::EXACT {
+                nearer = join(Some(warp.fold(window.value, Some(window.count), op)), nearer, op);
+            }
+            if window.has_prefix {
+                break window;
+            }
+            end -= warp.size;
+        };
+        if let Some(prefix) = nearer.filter(|_| O::EXACT) {
+            return prefix;
+        }
+        // Walk forward again, a tile at a time. Each prefix is then the same left fold, whichever
+        // earlier prefix it starts from.
+        let mut earlier = None;
+        loop {
+            let farthest = warp.fetch(window.value, window.count - 1);
+            let mut prefix = after(earlier.filter(|_| !window.has_prefix), farthest, op);
+            for lane in (0..window.count - 1).rev() {
+                prefix = op.apply(prefix, warp.fetch(window.value, lane));
+            }
+            if end == self.index {
+                return prefix;
+            }
+            end += warp.size;
+            (earlier, window) = (Some(prefix), self.window(warp, end));
+        }
+    }
+}
+
+/// The next ticket. Whoever draws the last one sets the counter up for the next launch.
+#[inline(always)]
+fn draw(counter: &Atomic<u64>, tiles: u32) -> u64 {
+    let ticket = counter.fetch_add(1, Relaxed);
+    if ticket as u32 == tiles - 1 {
+        counter.fetch_add((1 << LAUNCH_SHIFT) - u64::from(tiles), Relaxed);
+    }
+    ticket
+}
