@@ -24,6 +24,8 @@ pub struct Buffer<T> {
 pub struct Slice<'a, T> {
     device: &'a Device,
     span: Span<'a>,
+    /// Whether the memory is another library's, which may free it without waiting for our stream.
+    pub(crate) is_foreign: bool,
     element: PhantomData<*mut T>,
 }
 
@@ -69,6 +71,7 @@ impl<T: Element> Buffer<T> {
     pub fn as_slice(&self) -> Slice<'_, T> {
         let mut slice = Slice::new(&self.device, self.allocation.address(), self.len);
         slice.span.memory = self.allocation.simulated();
+        slice.is_foreign = false;
         slice
     }
 
@@ -98,7 +101,7 @@ impl<'a, T: Element> Slice<'a, T> {
     pub(crate) fn new(device: &'a Device, address: u64, len: usize) -> Self {
         let span =
             Span { device: device.id, memory: None, address, len, element_bytes: size_of::<T>() };
-        Self { device, span, element: PhantomData }
+        Self { device, span, is_foreign: true, element: PhantomData }
     }
 
     /// The number of elements.
@@ -150,6 +153,15 @@ impl<'a, T: Element> Slice<'a, T> {
     /// Sets every byte to zero, which also frees every lock.
     pub fn clear(self) -> Result<()> {
         self.device.backend.clear(self.span)
+    }
+}
+
+impl<'a> Slice<'a, u64> {
+    /// As many numbers of another type, from the same address.
+    pub(crate) fn narrowed<T: crate::Number>(self) -> Slice<'a, T> {
+        let Self { device, span, is_foreign, .. } = self;
+        let span = Span { element_bytes: size_of::<T>(), ..span };
+        Slice { device, span, is_foreign, element: PhantomData }
     }
 }
 

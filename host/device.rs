@@ -18,6 +18,7 @@ use crate::{Error, Launch, Result};
 pub struct Device {
     pub(crate) id: u64,
     pub(crate) backend: Rc<dyn Backend>,
+    pub(crate) cache: Rc<crate::ops::Cache>,
 }
 
 /// What a device is.
@@ -39,7 +40,11 @@ pub struct DeviceInfo {
 impl Device {
     pub(crate) fn new(backend: impl Backend) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
-        Self { id: OPENED.fetch_add(1, Ordering::Relaxed), backend: Rc::new(backend) }
+        Self {
+            id: OPENED.fetch_add(1, Ordering::Relaxed),
+            backend: Rc::new(backend),
+            cache: Rc::default(),
+        }
     }
 
     /// The simulator, with checking on.

@@ -69,6 +69,18 @@ pub enum Error {
     #[error("expected {expected} elements, but got {found}")]
     #[non_exhaustive]
     LengthMismatch { expected: usize, found: usize },
+    /// An operation was asked to write memory that it also uses for something else.
+    #[error("`{written}` overlaps `{other}`")]
+    #[non_exhaustive]
+    Overlap { written: &'static str, other: &'static str },
+    /// More elements were selected than the output holds. It is full of the first of them.
+    #[error("{needed} elements were selected, but the output holds {len}")]
+    #[non_exhaustive]
+    OutputTooShort { needed: usize, len: usize },
+    /// An input is longer than an operation can take.
+    #[error("an input of {len} elements is too long: the limit is {limit}")]
+    #[non_exhaustive]
+    TooLong { len: usize, limit: usize },
     /// A kernel indexed past the end of a view.
     #[error("index {index} is out of bounds for a view of {len} elements, {at}")]
     #[non_exhaustive]

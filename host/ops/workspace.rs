@@ -1,0 +1,77 @@
+//! The device memory that the one-call operations keep between calls.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use warpsync_kernels::collective::look_back_state;
+
+use super::Number;
+use crate::{Buffer, Device, Result, Slice};
+
+/// A look-back's state must be zeroed before it has served 2^31 launches.
+const MOST_LAUNCHES: u32 = 1 << 30;
+
+/// Enough for 2^20 elements and more, so that small calls never reallocate.
+const FEWEST_BLOCKS: usize = 1024;
+
+#[derive(Default)]
+pub(crate) struct Cache {
+    workspace: Cell<Option<Workspace>>,
+    result: Cell<Option<Buffer<u64>>>,
+}
+
+/// Every launch leaves this ready for the next, and launches on one stream never overlap.
+pub(super) struct Workspace {
+    blocks: usize,
+    launches: u32,
+    pub look_back: Buffer<u64>,
+    pub partials: Buffer<u64>,
+    pub arrivals: Buffer<u32>,
+}
+
+impl Device {
+    /// Lends the workspace to a launch of up to `blocks`.
+    pub(super) fn with_workspace(
+        &self,
+        blocks: usize,
+        launch: impl FnOnce(&Workspace) -> Result<()>,
+    ) -> Result<()> {
+        let fits = |space: &Workspace| space.blocks >= blocks && space.launches < MOST_LAUNCHES;
+        let mut space = match self.cache.workspace.take().filter(fits) {
+            Some(space) => space,
+            None => {
+                let (owner, blocks) =
+                    (self.uncached(), blocks.max(FEWEST_BLOCKS).next_power_of_two());
+                Workspace {
+                    blocks,
+                    launches: 0,
+                    look_back: owner.zeroed(look_back_state::<u64>(blocks))?,
+                    partials: owner.unwritten(blocks)?,
+                    arrivals: owner.zeroed(1)?,
+                }
+            }
+        };
+        space.launches += 1;
+        // A launch that failed may have left it half-used, so it is then dropped.
+        launch(&space)?;
+        self.cache.workspace.set(Some(space));
+        Ok(())
+    }
+
+    /// Has `launch` write one number to device memory, waits, and returns the number.
+    pub(super) fn fetch<T: Number>(
+        &self,
+        launch: impl FnOnce(Slice<T>) -> Result<()>,
+    ) -> Result<T> {
+        let word = self.cache.result.take().map_or_else(|| self.uncached().unwritten(1), Ok)?;
+        let result = word.as_slice().narrowed();
+        let value = launch(result).and_then(|()| Ok(result.to_vec()?[0]));
+        self.cache.result.set(Some(word));
+        value
+    }
+
+    /// A handle for cached buffers to hold. One that shared the cache would keep it alive for ever.
+    fn uncached(&self) -> Self {
+        Self { cache: Rc::default(), ..self.clone() }
+    }
+}
