@@ -3,6 +3,7 @@
 //! `warpsync-bench [--out FILE] [PATTERN...]` runs the rows whose `workload/subject` starts with a
 //! pattern. With no pattern it runs them all, and writes `bench/results.json` unless told otherwise.
 
+mod collectives;
 mod harness;
 mod locks;
 mod reuse;
@@ -36,6 +37,7 @@ fn main() -> Result<()> {
     let bench = Bench::new(patterns)?;
     println!("{}", bench.device);
     locks::run(&bench)?;
+    collectives::run(&bench)?;
     reuse::run(&bench)?;
 
     let results = bench.results()?;

@@ -2,6 +2,7 @@
 
 #![no_std]
 
+pub mod collectives;
 pub mod locks;
 #[path = "../../../examples/kernels/src/word_table.rs"]
 pub mod word_table;
