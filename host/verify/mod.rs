@@ -15,6 +15,7 @@
 mod atomics;
 mod ballot;
 mod barrier;
+mod collectives;
 mod combiner;
 mod driver;
 mod family;
@@ -43,6 +44,7 @@ const TABLES: &[&[Case]] = &[
     guards::CASES,
     family::CASES,
     combiner::CASES,
+    collectives::CASES,
 ];
 
 /// Every case. Later releases may add more.

@@ -3,6 +3,7 @@
 pub mod atomics;
 pub mod ballot;
 pub mod barrier;
+pub mod collectives;
 pub mod combiner;
 pub mod family;
 pub mod faults;

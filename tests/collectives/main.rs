@@ -1,0 +1,13 @@
+//! The collectives in kernels and the one-call operations, against sequential oracles.
+
+#[path = "../common/mod.rs"]
+mod common;
+#[cfg(feature = "cuda")]
+mod gpu;
+mod one_call;
+mod one_call_limits;
+#[path = "../../host/verify/collectives/oracle.rs"]
+mod oracle;
+mod properties;
+mod simulator_matrix;
+mod simulator_misuse;

@@ -1,0 +1,75 @@
+//! The conformance cases of the collectives, over many seeds and block sizes.
+
+use warpsync::verify::{self, Settings, Status};
+use warpsync::{Device, Dim};
+
+use crate::common::{devices, simulators};
+
+const SIZES: [u32; 9] = [1, 17, 31, 32, 33, 45, 96, 1000, 1024];
+const IN_ONE_BLOCK: [&str; 7] = [
+    "groups",
+    "warp-reduce-scan",
+    "block-reduce-scan",
+    "radix-sort",
+    "slice-sort",
+    "compact",
+    "append",
+];
+
+fn pass(name: &str, device: &Device, grid: u32, block: impl Into<Dim>, seed: u64) {
+    let settings = Settings::default().grid(grid).block(block).seed(seed);
+    let verdict = verify::case(name).unwrap().run(device, &settings).unwrap();
+    assert_eq!(verdict.status, Status::Passed, "{name} on {device}, seed {seed}: {verdict:?}");
+}
+
+#[test]
+fn the_awkward_sizes_match_their_oracles() {
+    for device in devices() {
+        for name in IN_ONE_BLOCK {
+            for (seed, size) in (100..).zip(SIZES) {
+                pass(name, &device, 1, size, seed);
+            }
+        }
+    }
+}
+
+#[test]
+fn random_shapes_match_under_each_schedule_of_the_simulator() {
+    for (seed, device) in simulators(1..13) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let block = [rng.u32(1..=11), rng.u32(1..=7), rng.u32(1..=3)];
+        for name in IN_ONE_BLOCK {
+            pass(name, &device, 1, block, seed);
+        }
+    }
+}
+
+#[cfg(feature = "cuda")]
+#[test]
+fn every_block_size_matches_on_a_gpu() {
+    let device = crate::common::gpu().unwrap();
+    for size in 1..=1024 {
+        for name in ["block-reduce-scan", "radix-sort"] {
+            pass(name, &device, 1, size, size.into());
+        }
+    }
+}
+
+#[test]
+fn look_back_matches_over_many_tiles() {
+    for device in devices() {
+        let tiles = if device.is_simulator() { 600 } else { 200_000 };
+        for (seed, block) in [(1, 2), (2, if device.is_simulator() { 5 } else { 64 })] {
+            pass("look-back", &device, tiles, block, seed);
+        }
+    }
+}
+
+#[test]
+fn look_back_ends_however_few_blocks_the_simulator_runs_at_once() {
+    for seed in 0..12 {
+        let options = warpsync::check::Options::default().seed(seed);
+        let resident = [1, 2, 7, 64][seed as usize % 4];
+        pass("look-back", &Device::simulator_with(options.resident_blocks(resident)), 70, 3, seed);
+    }
+}

@@ -1,0 +1,166 @@
+//! Groups, types and operators for which no kernel is shipped.
+
+use std::fmt::Debug;
+
+use fastrand::Rng;
+use warpsync::{Buffer, Device};
+use warpsync_kernels::collective::*;
+use warpsync_kernels::entries::cases::collectives::compose;
+use warpsync_kernels::entries::cases::collectives::forms::{
+    HEAD, Items, RESULTS, all_forms, first,
+};
+use warpsync_kernels::*;
+
+use crate::oracle::expected_forms;
+
+/// Three bytes, with an operator that does not commute.
+fn shift_in([a, b, c]: [u8; 3], [d, e, f]: [u8; 3]) -> [u8; 3] {
+    [a.wrapping_mul(d), b.wrapping_mul(d).wrapping_add(e), c ^ f]
+}
+
+warpsync_kernels::__all_forms_kernels! {
+    tile_2: [u8; 3], shift_in, 0, |_, _, _| warp().tile::<2>();
+    tile_4: u64, Sum, 0, |_, _, _| warp().tile::<4>();
+    tile_16: [u32; 2], compose, 0, |_, count, _| first(warp().tile::<16>(), count);
+    tile_32: u32, Xor, 0, |_, _, _| warp().tile::<32>();
+    exact_tile: i32, Min, 0, |_, _, _| block().exactly::<45>().warp().tile::<8>();
+    block_and: u32, And, 0, |_, _, scratch| block().using(scratch);
+    block_or: i32, Or, 0, |_, count, scratch| first(block().using(scratch), count);
+    block_min: u32, Min, 0, |_, _, scratch| block().using(scratch);
+    block_max: u32, Max, 0, |_, _, scratch| block().using(scratch);
+    block_bytes: [u8; 3], shift_in, 0, |_, _, scratch| block().using(scratch);
+    exact_45: [u32; 2], compose, 45, |_, _, scratch| block().exactly::<45>().using(scratch);
+    exact_64: i16, Sum, 64, |_, _, scratch| block().exactly::<64>().using(scratch);
+    exact_192: [u8; 3], shift_in, 192, |_, _, scratch| block().exactly::<192>().using(scratch);
+    exact_256: u32, Sum, 256, |_, _, scratch| block().exactly::<256>().using(scratch);
+    exact_256_unraked: [u32; 2], compose, 0, |_, _, scratch| block().exactly::<256>().using(scratch);
+    exact_384: i64, Max, 384, |_, _, scratch| block().exactly::<384>().using(scratch);
+    exact_1024: u32, Sum, 1024, |_, _, scratch| block().exactly::<1024>().using(scratch);
+}
+
+type Kernel<T> =
+    for<'a> fn(&'a Buffer<Items<T>>, &'a Buffer<u32>, T, u32, &'a Buffer<[T; RESULTS]>) -> Call<'a>;
+
+/// Any value whose first byte is odd, so that long products do not collapse to zero.
+fn draw<T: Plain>(rng: &mut Rng) -> T {
+    let mut value = T::zeroed();
+    let bytes = __private::bytemuck::bytes_of_mut(&mut value);
+    rng.fill(bytes);
+    bytes[0] |= 1;
+    value
+}
+
+/// Checks one block of `threads`, in groups of `width` of which `count` count.
+fn check<T: Plain + Debug + PartialEq>(
+    kernel: Kernel<T>,
+    op: fn(T, T) -> T,
+    [threads, width, count]: [usize; 3],
+) {
+    let (device, mut rng) = (Device::simulator(), Rng::with_seed(threads as u64));
+    let members: Vec<(Items<T>, bool)> =
+        (0..threads).map(|_| ([draw(&mut rng), draw(&mut rng)], rng.u8(..9) == 0)).collect();
+    let (items, marks): (Vec<_>, Vec<_>) =
+        members.iter().map(|&(items, head)| (items, HEAD * u32::from(head))).unzip();
+    let (items, marks) = (device.upload(&items).unwrap(), device.upload(&marks).unwrap());
+    let (initial, results) = (draw(&mut rng), device.unwritten(threads).unwrap());
+    let launch = device.launch(kernel(&items, &marks, initial, count as u32, &results));
+    launch.block(threads).simulate().unwrap();
+    let expected =
+        members.chunks(width).flat_map(|group| expected_forms(group, count, initial, op));
+    for (thread, (observed, expected)) in
+        results.to_vec().unwrap().into_iter().zip(expected).enumerate()
+    {
+        assert_eq!(observed, expected, "thread {thread} of {threads}");
+    }
+}
+
+macro_rules! tests {
+    ($($test:ident: $kernel:ident, $op:expr, $($shape:expr),*;)*) => {$(
+        #[test]
+        fn $test() {
+            $(check(|a, b, c, d, e| $kernel(a, b, c, d, e), $op, $shape);)*
+        }
+    )*};
+}
+
+tests! {
+    tiles_of_2: tile_2, shift_in, [33, 2, 2], [64, 2, 2];
+    tiles_of_4: tile_4, u64::wrapping_add, [47, 4, 4], [36, 4, 4];
+    first_of_16: tile_16, compose, [45, 16, 1], [45, 16, 14], [48, 16, 16];
+    tiles_of_32: tile_32, |a, b| a ^ b, [45, 32, 32];
+    tiles_of_an_exact_block: exact_tile, i32::min, [45, 8, 8];
+    bitwise_and: block_and, |a, b| a & b, [3, 3, 3], [64, 64, 64];
+    bitwise_or: block_or, |a, b| a | b, [96, 96, 2], [96, 96, 32], [96, 96, 33], [70, 70, 64];
+    unsigned_min: block_min, u32::min, [96, 96, 96];
+    unsigned_max: block_max, u32::max, [96, 96, 96];
+    a_short_warp_reads_more_totals_than_it_has_lanes: block_bytes, shift_in, [993, 993, 993];
+    exactly_45: exact_45, compose, [45, 45, 45];
+    exactly_64: exact_64, i16::wrapping_add, [64, 64, 64];
+    exactly_192: exact_192, shift_in, [192, 192, 192];
+    exactly_256: exact_256, u32::wrapping_add, [256, 256, 256];
+    exactly_256_with_the_least_scratch: exact_256_unraked, compose, [256, 256, 256];
+    exactly_384: exact_384, i64::max, [384, 384, 384];
+    exactly_1024: exact_1024, u32::wrapping_add, [1024, 1024, 1024];
+}
+
+const MIXED_SCRATCH: usize = radix_sort_scratch::<u8, u64>(64, 2);
+
+/// One collective after another, of different types, on one scratch and with no barrier between.
+#[kernel]
+fn mixed(out: Global<[u64; 5]>, #[shared(MIXED_SCRATCH)] scratch: Shared<u32>) {
+    let (team, rank) = (block().exactly::<64>().using(scratch), block().rank() as u32);
+    let max = team.reduce(rank, Max);
+    let sum = team.reduce(u64::from(rank), Sum);
+    let first = team.broadcast([rank + 7; 3])[2];
+    let sorted = team.radix_sort([!rank as u8; 2], [u64::from(rank); 2]).1[0];
+    let before = team.exclusive_scan(1.0, 0.0_f64, Sum);
+    let again = team.radix_sort([sorted as u8], [before as u64]).1[0];
+    out.write(team.rank(), [max.into(), sum, first.into(), sorted, again]);
+}
+
+#[test]
+fn different_collectives_share_scratch_back_to_back() {
+    for (_, device) in crate::common::simulators(0..8) {
+        let out = device.unwritten(64).unwrap();
+        device.launch(mixed(&out)).block(64).simulate().unwrap();
+        let expected: Vec<_> = (0..64).map(|rank| [63, 2016, 7, 63 - rank, 63 - rank]).collect();
+        assert_eq!(out.to_vec().unwrap(), expected);
+    }
+}
+
+/// The odd lanes leave; the rest split again, and sum on their own sides of a branch.
+#[kernel]
+fn sum_survivors(out: Global<u32>) {
+    let lane = warp().lane();
+    if lane % 2 == 1 {
+        return;
+    }
+    let side = warp().partition(lane < 8);
+    out.write(
+        lane as usize / 2,
+        if lane < 8 { side.reduce(lane, Sum) } else { side.reduce(lane, Max) },
+    );
+}
+
+#[test]
+fn a_partition_leaves_out_lanes_that_have_exited() {
+    let device = Device::simulator();
+    let out = device.unwritten(9).unwrap();
+    device.launch(sum_survivors(&out)).block(18).simulate().unwrap();
+    assert_eq!(out.to_vec().unwrap(), [12, 12, 12, 12, 16, 16, 16, 16, 16]);
+}
+
+#[kernel]
+fn sort_with_the_grid(keys: Global<i32>, grid: SyncGrid) {
+    sort_by(grid, keys, |a, b| a < b);
+}
+
+#[test]
+fn a_whole_grid_can_sort() {
+    let (device, mut rng) = (Device::simulator(), Rng::with_seed(3));
+    let mut expected: Vec<i32> = (0..77).map(|_| rng.i32(-20..20)).collect();
+    let keys = device.upload(&expected).unwrap();
+    device.launch(sort_with_the_grid(&keys)).grid(3).block(5).simulate().unwrap();
+    expected.sort_unstable();
+    assert_eq!(keys.to_vec().unwrap(), expected);
+}
