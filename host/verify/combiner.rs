@@ -80,7 +80,7 @@ impl Model for AllocatorModel {
     }
 
     fn place(reply: &u32) -> u32 {
-        reply / 32
+        reply / 16
     }
 
     fn serve(&mut self, place: u32, request: u32) -> u32 {
@@ -89,7 +89,7 @@ impl Model for AllocatorModel {
             cell if self.0.contains(&cell) => CELLS,
             cell => *self.0.push_mut(cell),
         };
-        place * 32 + cell
+        place * 16 + cell
     }
 }
 

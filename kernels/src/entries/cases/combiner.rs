@@ -1,4 +1,7 @@
 //! Combiners whose operations do not commute. Each reply carries its place in the history.
+//!
+//! A server is unrolled dozens of times. So that the module loads quickly, only the allocator, which
+//! has no branch, is inlined there.
 
 use super::mutex::EXIT;
 use crate::{Combine, Combiner, Global, grid, kernel, plain};
@@ -50,7 +53,7 @@ impl Combine for Queue {
     /// The place, and the key that left: popped, or pushed out of a full queue. Else zero.
     type Reply = [u32; 2];
 
-    #[inline(always)]
+    #[inline(never)]
     fn apply(&mut self, mut key: u32) -> [u32; 2] {
         let mut left = 0;
         if key != 0 && (self.len as usize) < QUEUE_CAPACITY {
@@ -68,41 +71,42 @@ impl Combine for Queue {
 }
 
 /// The cells of an [`Allocator`]. As a request it means "allocate", and as a reply "no".
-pub const CELLS: u32 = 24;
+pub const CELLS: u32 = 15;
 
 /// A free-list allocator, small enough to be served from registers.
 #[plain]
 pub struct Allocator {
-    served: u32,
+    /// The free cells, four bits each from the low end, and then [`CELLS`].
+    list: u64,
     taken: u32,
-    head: u32,
-    next: [u8; CELLS as usize],
+    served: u32,
 }
 
 impl Default for Allocator {
     fn default() -> Self {
-        Self { served: 0, taken: 0, head: 0, next: core::array::from_fn(|cell| cell as u8 + 1) }
+        Self { list: 0xfedc_ba98_7654_3210, taken: 0, served: 0 }
     }
 }
 
 impl Combine for Allocator {
     /// A cell to free, or [`CELLS`] to allocate one.
     type Request = u32;
-    /// The place times 32, plus the cell that was allocated or freed, or plus [`CELLS`].
+    /// The place times 16, plus the cell that was allocated or freed, or plus [`CELLS`].
     type Reply = u32;
 
     #[inline(always)]
     fn apply(&mut self, request: u32) -> u32 {
-        let mut cell = CELLS;
-        if request == CELLS && self.head != CELLS {
-            (cell, self.head) = (self.head, self.next[self.head as usize].into());
-            self.taken ^= 1 << cell;
-        } else if self.taken >> request & 1 == 1 {
-            (cell, self.next[request as usize], self.head) = (request, self.head as u8, request);
-            self.taken ^= 1 << cell;
+        let head = self.list as u32 % 16;
+        let (mut cell, mut list) = (CELLS, self.list);
+        if (request == CELLS) & (head != CELLS) {
+            (cell, list) = (head, self.list >> 4);
         }
-        self.served += 1;
-        (self.served - 1) * 32 + cell
+        if self.taken >> request & 1 == 1 {
+            (cell, list) = (request, self.list << 4 | u64::from(request));
+        }
+        let taken = (self.taken ^ 1 << cell) % (1 << CELLS);
+        *self = Self { list, taken, served: self.served + 1 };
+        (self.served - 1) * 16 + cell
     }
 }
 
@@ -122,7 +126,7 @@ macro_rules! digests {
             type Request = [u8; $request];
             type Reply = [u8; $reply];
 
-            #[inline(always)]
+            #[inline(never)]
             fn apply(&mut self, request: Self::Request) -> Self::Reply {
                 let before = bytemuck::cast(*self);
                 self.0 = (u32::from_le_bytes(self.0) + 1).to_le_bytes();
