@@ -19,4 +19,4 @@ macro_rules! probe {
 #[cfg(target_arch = "nvptx64")]
 mod atomics;
 pub mod branches;
-mod locks;
+pub mod locks;

@@ -48,3 +48,8 @@ probe!(block_mutex Device: (lock: &BlockMutex<u32>) { drop(lock.lock()) });
 probe!(grid_barrier Device: (word: &atomic::Atomic<u32>) { SyncGrid::from_word(word).sync() });
 probe!(combiner Device: (sum: &Combiner<Sum>) { sum.apply(1); });
 probe!(warp_combiner Device: (sum: &Combiner<Sum>) { sum.apply_warp(Some(1)); });
+
+#[kernel]
+pub fn count_under_mutex(count: Global<Mutex<u32>>) {
+    *count.at(0).lock() += 1;
+}

@@ -58,11 +58,9 @@ fn the_spin_lock_acquires_with_the_exchange_that_takes_it() {
 
 #[test]
 fn the_mutex_takes_its_ticket_in_one_add_and_keeps_its_data_inside() {
-    let mut accesses = PROBES.find("mutex_guard_Device", &["atom.", "red.", "ld.", "st."]);
+    let mut accesses = PROBES.find("count_under_mutex", &["atom.", "red.", "ld.", "st."]);
     // The compiler may put the waiting loop anywhere in the text.
-    accesses.retain(|&opcode| !opcode.contains(".param") && opcode != "ld.acquire.gpu.b64");
-    assert_eq!(
-        accesses,
-        ["atom.acquire.gpu.add.u64", "ld.b32", "st.b32", "atom.release.gpu.add.u64"]
-    );
+    accesses.retain(|opcode| !opcode.contains(".param") && !opcode.starts_with("ld.acquire.gpu"));
+    let (lock, unlock) = ("atom.acquire.gpu.global.add.u64", "atom.release.gpu.global.add.u64");
+    assert_eq!(accesses, [lock, "ld.global.b32", "st.global.b32", unlock]);
 }

@@ -51,12 +51,18 @@ impl Module {
         opcodes.iter().map(String::as_str).filter(wanted).collect()
     }
 
-    /// The atomic accesses and fences in `function`.
-    fn atomics(&self, function: &str) -> Vec<&str> {
-        let accesses = ["ld.relaxed", "ld.acquire", "ld.volatile", "st.relaxed", "st.release"];
-        self.find(
-            function,
-            &[accesses, ["st.volatile", "atom.", "red.", "fence", "membar"]].concat(),
-        )
+    /// The atomic accesses and fences in `function`, without their address space.
+    ///
+    /// A probe's pointer may be to either space, so each access is there for both. One is kept.
+    fn atomics(&self, function: &str) -> Vec<String> {
+        let starts = ["ld.relaxed", "ld.acquire", "ld.volatile", "st.relaxed", "st.release"];
+        let starts = [starts, ["st.volatile", "atom.", "red.", "fence", "membar"]].concat();
+        let (shared, rest): (Vec<_>, Vec<_>) =
+            self.find(function, &starts).into_iter().partition(|opcode| opcode.contains(".shared"));
+        for opcode in shared {
+            let twin = opcode.replace(".shared", ".global");
+            assert!(rest.contains(&&*twin), "{function} has {opcode} for shared memory only");
+        }
+        rest.into_iter().map(|opcode| opcode.replace(".global", "")).collect()
     }
 }
