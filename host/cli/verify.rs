@@ -33,6 +33,9 @@ pub struct Arguments {
     /// Decides the random input
     #[arg(long, default_value_t)]
     seed: u64,
+    /// For tests of a failure: leave out a case's lock or barrier
+    #[arg(long, hide = true)]
+    unsynchronized: bool,
     /// The cases to run [default: all]
     #[arg(value_name = "NAME", value_parser = case_parser())]
     names: Vec<&'static Case>,
@@ -111,17 +114,17 @@ impl Arguments {
     }
 
     fn run_case(&self, case: &Case, device: &Device) -> warpsync::Result<Verdict> {
-        let meter = Meter::new(case.name());
-        let show = |done, total| meter.show(done, total);
-        let mut settings = Settings::default().seed(self.seed);
+        let meter = io::stderr().is_terminal().then(|| Meter::new(case.name()));
+        let show = |done, total| meter.iter().for_each(|meter| meter.show(done, total));
+        let mut settings = Settings::default().seed(self.seed).progress(&show);
         if let Some(grid) = self.grid {
             settings = settings.grid(grid);
         }
         if let Some(block) = self.block {
             settings = settings.block(block);
         }
-        if io::stderr().is_terminal() {
-            settings = settings.progress(&show);
+        if self.unsynchronized {
+            settings = settings.unsynchronized();
         }
         case.run(device, &settings)
     }
@@ -167,34 +170,34 @@ fn json_row(case: &Case, verdict: &Verdict) -> Value {
     row
 }
 
-/// A line at the terminal that shows how far a long case has come, and is erased at its end.
+/// A line at the terminal that shows how far the running case has come, and is erased at its end.
 struct Meter {
     name: &'static str,
-    due: Cell<Instant>,
-    shown: Cell<bool>,
+    drawn: Cell<Instant>,
 }
 
 impl Meter {
     const PERIOD: Duration = Duration::from_millis(200);
-    const ERASE: &str = "\r\x1b[K";
 
     fn new(name: &'static str) -> Self {
-        Self { name, due: Cell::new(Instant::now() + Self::PERIOD), shown: Cell::new(false) }
+        Self::draw(format_args!("{name}: running"));
+        Self { name, drawn: Cell::new(Instant::now()) }
     }
 
     fn show(&self, done: u64, total: u64) {
-        if Instant::now() >= self.due.get() {
-            self.due.set(Instant::now() + Self::PERIOD);
-            self.shown.set(true);
-            let _ = write!(io::stderr(), "{}{}: {done} of {total} blocks", Self::ERASE, self.name);
+        if self.drawn.get().elapsed() >= Self::PERIOD {
+            self.drawn.set(Instant::now());
+            Self::draw(format_args!("{}: {done} of {total} blocks", self.name));
         }
+    }
+
+    fn draw(text: impl std::fmt::Display) {
+        let _ = write!(io::stderr(), "\r\x1b[K{text}");
     }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        if self.shown.get() {
-            let _ = write!(io::stderr(), "{}", Self::ERASE);
-        }
+        Self::draw("");
     }
 }

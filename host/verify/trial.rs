@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use warpsync_kernels::Call;
+use warpsync_kernels::entries::cases::faults;
 
 use super::{Settings, Status, Verdict};
 use crate::check::Fault;
@@ -92,7 +93,6 @@ impl<'a> Trial<'a> {
         settings: &'a Settings,
         body: fn(&mut Trial) -> Step,
     ) -> Result<Verdict> {
-        let start = Instant::now();
         let mut trial = Self {
             device,
             rng: fastrand::Rng::with_seed(settings.seed),
@@ -103,7 +103,9 @@ impl<'a> Trial<'a> {
             compared: (0, 0),
             mistake: None,
         };
-        let stop = trial.admit().and_then(|()| body(&mut trial)).err();
+        let admitted = trial.admit();
+        let start = Instant::now();
+        let stop = admitted.and_then(|()| body(&mut trial)).err();
         let ((status, reason), (expected, observed)) = match (trial.mistake.take(), stop) {
             (Some((reason, score)), _) => {
                 ((Status::Failed, Some(reason)), score.unwrap_or(trial.compared))
@@ -113,7 +115,10 @@ impl<'a> Trial<'a> {
             }
             (None, Some(Stop::Skip(reason))) => ((Status::Skipped, Some(reason)), (0, 0)),
             (None, Some(Stop::Error(error))) => {
-                ((status_after(&error)?, Some(error.to_string())), (0, 0))
+                // A launch that faulted counts as one wrong value.
+                let (status, (checked, right)) = (status_after(&error)?, trial.compared);
+                let score = if status == Status::Failed { (checked + 1, right) } else { (0, 0) };
+                ((status, Some(error.to_string())), score)
             }
             (None, None) => ((Status::Passed, None), trial.headline.unwrap_or(trial.compared)),
         };
@@ -127,11 +132,16 @@ impl<'a> Trial<'a> {
     }
 
     fn admit(&self) -> Step {
+        // Also for a case that chooses its own shapes.
+        self.shape(Shape::new(1, 1))?;
         if self.settings.unsynchronized && !self.device.is_simulator() {
             return Err(Stop::Skip("only the simulator can run a kernel that races".into()));
         }
         // A GPU that an earlier case lost is not this one's failure.
-        self.device.synchronize().map_err(|error| Stop::Skip(error.to_string()))
+        self.device.synchronize().map_err(|error| Stop::Skip(error.to_string()))?;
+        // This has the driver compile the module, which takes seconds that are no case's own.
+        self.device.launch(faults::panic_in_one_thread(0)).resident_blocks(&ptx::CASES)?;
+        Ok(())
     }
 
     /// The case's own shape, with the caller's grid and block in its place.

@@ -8,7 +8,7 @@ use crate::common::devices;
 use crate::{passed, run, verdict};
 
 /// The cases that have a test of their own here.
-pub const STATED: [&str; 4] = ["mutex", "mutex-all-lanes", "ballot", "ballot-exit"];
+const STATED: [&str; 4] = ["mutex", "mutex-all-lanes", "ballot", "ballot-exit"];
 
 fn reaches(name: &str, shape: &str, count: u64) {
     for device in devices() {

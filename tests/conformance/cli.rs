@@ -74,6 +74,16 @@ fn a_skipped_case_has_a_reason_and_does_not_pass() {
 }
 
 #[test]
+fn a_case_that_fails_on_the_simulator_exits_with_one() {
+    let (code, out, _) =
+        warpsync("verify --json --device sim --unsynchronized --grid 9 mutex ballot");
+    let cases = &serde_json::from_str::<Value>(&out).unwrap()["cases"];
+    assert_eq!(code, 1, "{out}");
+    assert_eq!([&cases[0]["status"], &cases[1]["status"]], ["failed", "passed"]);
+    assert!(cases[0]["reason"].as_str().unwrap().contains("race"), "{out}");
+}
+
+#[test]
 fn bad_usage_exits_with_two_and_names_the_cause() {
     let mistakes = [
         ("verify mutx", "mutex-all-lanes"),
