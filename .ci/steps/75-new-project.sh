@@ -1,0 +1,120 @@
+# Builds a `warpsync new` project for the GPU, and meets the builder as a user does.
+. .ci/reuse.sh
+
+"$(built_command)" new "$work/my project" --path "$checkout"
+cd "$work/my project"
+export CARGO_TARGET_DIR=$outside_target
+
+build() { cargo build --features cuda "$@" >"$work/log" 2>&1; }
+must_build() { build "$@" || { cat "$work/log"; fail "the project does not build"; }; }
+must_say() { grep -qF -- "$1" "$work/log" || { cat "$work/log"; fail "the build did not say: $1"; }; }
+must_refuse() {
+    if build; then fail "the build passed, but should have said: $1"; fi
+    for words; do must_say "$words"; done
+}
+# Sets `ptx` to the file that the program embeds.
+find_ptx() {
+    ptx=$(cargo build --quiet --features cuda --message-format=json |
+        sed -n 's|.*"out_dir":"\([^"]*/my-project-[0-9a-f]*/out\)".*|\1/warpsync_ptx-sm75.ptx|p')
+}
+
+echo "== On stock Rust, the test passes and the program runs"
+on_stock_rust cargo test --quiet
+on_stock_rust cargo run --quiet | grep -F "end in 6: Bin { count: 200, largest: 992016 }"
+
+echo "== With the cuda feature, the PTX assembles; no edit, no rebuild"
+must_build
+find_ptx
+grep -F ".entry tally(" "$ptx"
+"$WARPSYNC_CUDA/bin/ptxas" -arch=sm_75 "$ptx" -o "$work/project.cubin"
+must_build
+if grep Compiling "$work/log"; then fail "a build with no edit compiled something"; fi
+
+echo "== An edit rebuilds, and a barrier between two like branches stays one barrier"
+cat >>kernels/src/lib.rs <<'KERNEL'
+
+#[kernel]
+pub fn copy(input: Global<u32>, output: Global<u32>, n: u32) {
+    use warpsync_kernels::{Group, block};
+    let rank = grid().rank();
+    let inside = rank < n as usize;
+    let value = if inside { input.read(rank) } else { 0 };
+    block().sync();
+    if inside {
+        output.write(rank, value);
+    }
+}
+KERNEL
+one_barrier() {
+    find_ptx
+    local barriers
+    barriers=$(grep -cE '^\s*(bar|barrier)(\.cta)?\.sync' "$ptx")
+    test "$barriers" = 1 || fail "the PTX holds $barriers barriers"
+}
+must_build
+one_barrier
+
+echo "== The PTX holds no path of this machine"
+strings_in_ptx() {
+    sed -n 's/.*\.b8 .* = {\(.*\)};/\1/p' "$ptx" | awk -F', ' '{ for (i = 1; i <= NF; i++) printf "%c", $i; print "" }'
+}
+strings_in_ptx | grep -aF kernels/src/lib.rs
+if strings_in_ptx | grep -aF -e "$checkout" -e "$work" -e "$WARPSYNC_TOOLCHAIN" -e "$HOME/"; then
+    fail "an absolute path is in the PTX"
+fi
+
+echo "== The user's profile and cargo configuration do not change the PTX"
+cp "$ptx" "$work/before.ptx"
+mkdir .cargo
+cat >.cargo/config.toml <<'CONFIG'
+[build]
+dep-info-basedir = "."
+[target.nvptx64-nvidia-cuda]
+rustflags = ["-Copt-level=0"]
+CONFIG
+cat >>Cargo.toml <<'PROFILE'
+[profile.release]
+lto = false
+debug = true
+[profile.release.package.my-project-kernels]
+opt-level = 0
+debug = true
+PROFILE
+must_build
+one_barrier
+instructions() { grep -E '^\s+[a-z@]' "$1" | awk '{ print $1 }'; }
+diff <(instructions "$work/before.ptx") <(instructions "$ptx")
+must_build
+if grep Compiling "$work/log"; then fail "with that configuration, every build recompiles"; fi
+
+echo "== Two builds at once, which share the folder of the GPU build"
+cargo check --quiet --features cuda --release
+echo >>kernels/src/lib.rs
+cargo check --quiet --features cuda --release &
+must_build
+wait $!
+one_barrier
+
+echo "== A compile error shows as rustc printed it"
+cp kernels/src/lib.rs "$work/lib.rs"
+printf '#[cfg(target_arch = "nvptx64")]\nconst BROKEN: u32 = "text";\n' >>kernels/src/lib.rs
+must_refuse "error[E0308]: mismatched types" "--> kernels/src/lib.rs:" 'const BROKEN: u32 = "text";'
+grep -v panic_handler "$work/lib.rs" >kernels/src/lib.rs
+must_refuse 'help: add `warpsync_kernels::panic_handler!();`'
+cp "$work/lib.rs" kernels/src/lib.rs
+
+echo "== A [patch] that the GPU build would miss is refused"
+mkdir -p "$work/elsewhere/src"
+printf '[package]\nname = "elsewhere"\nedition = "2024"\n' >"$work/elsewhere/Cargo.toml"
+touch "$work/elsewhere/src/lib.rs"
+printf '[patch.crates-io]\nelsewhere.path = "../elsewhere"\n' >>Cargo.toml
+sed -i 's|new("kernels")|new("../elsewhere")|' build.rs
+must_refuse "the kernel crate is outside that workspace"
+sed -i 's|new("../elsewhere")|new("kernels")|' build.rs
+must_build
+
+echo "== A toolchain that lacks parts is told how to get them"
+mkdir -p "$work/bare/bin"
+printf '#!/bin/sh\n[ "$2" = sysroot ] && echo "%s" || echo "rustc 1.95.0"\n' "$work/bare" >"$work/bare/bin/rustc"
+chmod +x "$work/bare/bin/rustc"
+WARPSYNC_TOOLCHAIN=$work/bare must_refuse "rustup component add rust-src llvm-tools llvm-bitcode-linker"
