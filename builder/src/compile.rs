@@ -61,7 +61,8 @@ pub fn compile(
     let turn = fs::File::create(&lock).map_err(Error::io(&lock))?;
     turn.lock().map_err(Error::io(&lock))?;
 
-    let mut cargo = command(builder, toolchain, &target_dir, target)?;
+    let workspace = toolchain.workspace_of(&builder.manifest())?;
+    let mut cargo = command(builder, toolchain, &workspace, &target_dir, target)?;
     let output = cargo.output().map_err(Error::io(&toolchain.cargo))?;
     let artifacts: Vec<Value> =
         serde_json::Deserializer::from_slice(&output.stdout).into_iter().flatten().collect();
@@ -79,7 +80,6 @@ pub fn compile(
     let manifests = artifacts.iter().filter_map(|artifact| artifact["manifest_path"].as_str());
     inputs.extend(manifests.map(PathBuf::from));
     // `[patch]`, the profile and the versions of dependencies are the workspace's.
-    let workspace = toolchain.workspace_of(&builder.manifest())?;
     inputs.extend([workspace.with_file_name("Cargo.lock"), workspace]);
     inputs.retain(|input| {
         input.exists() && !input.starts_with(&toolchain.library) && !input.starts_with(&target_dir)
@@ -101,6 +101,7 @@ pub fn isa(target: u32) -> Result<u32, Error> {
 fn command(
     builder: &Builder,
     toolchain: &Toolchain,
+    workspace: &Path,
     target_dir: &Path,
     target: u32,
 ) -> Result<Command, Error> {
@@ -112,6 +113,12 @@ fn command(
     let mut flags: Vec<String> = FLAGS.map(String::from).into();
     flags.push(format!("-Ctarget-cpu=sm_{target}"));
     flags.push(format!("-Ctarget-feature=+ptx{}", isa(target)?));
+    // Cargo would name the files of `core` from the workspace, and the PTX would depend on where
+    // the toolchain is. This gives them the names that they have from anywhere else.
+    if let Some(Ok(inside)) = workspace.parent().map(|root| toolchain.library.strip_prefix(root)) {
+        let (library, commit) = (inside.display(), toolchain.commit()?);
+        flags.push(format!("--remap-path-prefix={library}=/rustc/{commit}/library"));
+    }
 
     let mut cargo = toolchain::command(&toolchain.cargo);
     // What the outer build set for itself does not apply here.

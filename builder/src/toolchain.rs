@@ -66,6 +66,13 @@ impl Toolchain {
         Ok(Self { cargo, rustc, library })
     }
 
+    /// The commit that rustc was built from.
+    pub fn commit(&self) -> Result<String, Error> {
+        let version = answer(command(&self.rustc).arg("-vV"))?;
+        let commit = version.lines().find_map(|line| line.strip_prefix("commit-hash: "));
+        Ok(commit.unwrap_or("unknown").into())
+    }
+
     /// The root manifest of the workspace that `manifest` belongs to.
     pub fn workspace_of(&self, manifest: &Path) -> Result<PathBuf, Error> {
         let query = ["locate-project", "--workspace", "--message-format=plain", "--manifest-path"];
