@@ -124,7 +124,9 @@ impl<T: Plain, S: Scope> Mutex<T, S> {
     /// and take turns, which is many times faster than each calling [`lock`](Self::lock).
     ///
     /// Any lanes may call it, for one lock or for different ones. `f` runs in the calling thread,
-    /// and must not wait for other lanes of its warp. Its `&mut T` may point to a copy.
+    /// and must not wait for other lanes of its warp. Its `&mut T` may point to a copy. Groups of
+    /// lanes that want different locks delay one another, so with a few hot locks in each warp
+    /// `lock` can be the faster.
     ///
     /// ```
     /// # use warpsync_kernels::*;

@@ -28,6 +28,9 @@ pub trait Combine: Plain {
 
     /// Serves one request. It runs once per request, usually in another thread than the caller's,
     /// and must not wait for other threads.
+    ///
+    /// For a state of up to 32 bytes, the serving loop holds as many as 80 copies of this function.
+    /// Mark a long one `#[inline(never)]`, or the driver will take many seconds to load the kernel.
     fn apply(&mut self, request: Self::Request) -> Self::Reply;
 }
 
