@@ -1,4 +1,4 @@
-//! Reduce, scan and select over whole buffers of `u32`, and a copy for the card's bandwidth.
+//! Reduce, scan and select over whole buffers of `u32`, beside copies of as many bytes.
 
 use anyhow::{Result, ensure};
 use warpsync::cust::sys::CUstream;
@@ -44,7 +44,7 @@ const SCRATCH_BYTES: usize = 16 << 20;
 
 pub fn run(bench: &Bench) -> Result<()> {
     for (power, suffix) in SIZES {
-        let names = ["reduce", "scan", "select", "copy"].map(|op| format!("device-{op}{suffix}"));
+        let names = ["reduce", "scan", "select"].map(|op| format!("device-{op}{suffix}"));
         if names.iter().any(|name| bench.wants(name, "")) {
             measure(bench, 1 << power, &names)?;
         }
@@ -52,7 +52,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn measure(bench: &Bench, len: usize, [reduce, scan, select, copy]: &[String; 4]) -> Result<()> {
+fn measure(bench: &Bench, len: usize, [reduce, scan, select]: &[String; 3]) -> Result<()> {
     let (device, stream) = (&bench.device, bench.stream());
     let mut values = random_words(len);
     let keeps = |value: &u32| value >> 20 & 1 == 1;
@@ -116,7 +116,15 @@ fn measure(bench: &Bench, len: usize, [reduce, scan, select, copy]: &[String; 4]
     bench.measure(select, "warpsync", reset, ours, check)?;
     bench.measure(select, "cub", reset, theirs, check)?;
 
-    // SAFETY: as above.
-    let theirs = || peer(unsafe { cuda_copy(input_at, output_at, items, stream) });
-    bench.measure(copy, "cuda", reset, theirs, || require_equal(bench, output.as_slice(), &input))
+    // A copy reads and writes each element, so it takes half of the bytes that a row moves.
+    let moved = [(reduce, 4 * len), (scan, 8 * len), (select, 5 * len + 4 * selected.len())];
+    for (name, bytes) in moved {
+        // Whole kibibytes, so that the copy has no ragged end to slow it.
+        let words = bytes / 2048 * 256;
+        let (copied, items) = (output.slice(0..words)?, i32::try_from(words)?);
+        // SAFETY: as above.
+        let copy = || peer(unsafe { cuda_copy(input_at, output_at, items, stream) });
+        bench.measure(name, "copy", reset, copy, || require_equal(bench, copied, &input))?;
+    }
+    Ok(())
 }
