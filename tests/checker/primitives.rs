@@ -3,7 +3,7 @@
 //! Each guards plain data, so an order that goes missing shows as a race.
 
 use warpsync::{Device, Result};
-use warpsync_kernels::collective::{Sum, scan_scratch};
+use warpsync_kernels::collective::{Sum, radix_sort_scratch, scan_scratch, sort_by};
 use warpsync_kernels::entries::export;
 use warpsync_kernels::*;
 
@@ -31,6 +31,7 @@ drivers! {
     barriers(40) in [1, 40];
     exported_block_mutex(1, 4) in [3, 4];
     block_collectives(1) in [1, 70];
+    scratch_is_free_on_return() in [1, 64];
     once(1, 1) in [3, 3];
     block_mutex(1) in [3, 4];
     grid_barrier(12) in [3, 4];
@@ -185,6 +186,31 @@ fn block_collectives(out: Global<u32>, #[shared(scan_scratch::<u32>(70))] scratc
     let total = team.reduce(team.inclusive_scan(team.reduce(1, Sum), Sum), Sum);
     if team.rank() == 0 {
         out.write(0, total);
+    }
+}
+
+/// After each collective, the last thread overwrites all that it used.
+#[kernel]
+fn scratch_is_free_on_return(#[shared(radix_sort_scratch::<u8, u32>(64, 2))] scratch: Shared<u32>) {
+    let (team, rank) = (block().exactly::<64>().using(scratch), block().rank() as u32);
+    let overwrite = || {
+        if rank == 63 {
+            (0..scratch.len()).for_each(|word| scratch.write(word, 0));
+        }
+    };
+    let steps: [&dyn Fn(); 6] = [
+        &|| _ = team.reduce(rank, Sum),
+        &|| _ = team.reduce_to_first(rank, Sum),
+        &|| _ = team.inclusive_scan(rank, Sum),
+        &|| _ = team.broadcast(rank),
+        &|| _ = team.compact([Some(rank)], scratch.split_at(64).1),
+        &|| _ = team.radix_sort([rank as u8 % 5; 2], [rank; 2]),
+    ];
+    for step in steps {
+        step();
+        overwrite();
+        // It begins with a barrier of its own.
+        sort_by(team, scratch.slice(0..2), |a, b| a < b);
     }
 }
 

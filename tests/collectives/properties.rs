@@ -2,6 +2,7 @@
 
 use warpsync::verify::{self, Settings, Status};
 use warpsync::{Device, Dim};
+use warpsync_kernels::entries::cases::collectives::forms::forms_block_sum;
 
 use crate::common::{devices, simulators};
 
@@ -72,4 +73,21 @@ fn look_back_ends_however_few_blocks_the_simulator_runs_at_once() {
         let resident = [1, 2, 7, 64][seed as usize % 4];
         pass("look-back", &Device::simulator_with(options.resident_blocks(resident)), 70, 3, seed);
     }
+}
+
+#[test]
+fn short_warps_count_their_ones() -> warpsync::Result<()> {
+    for device in devices() {
+        for size in [17, 33, 45, 48] {
+            let (ones, marks) = (device.upload(&vec![[1; 2]; size])?, device.zeroed(size)?);
+            let results = device.unwritten(size)?;
+            let launch = device.launch(forms_block_sum(&ones, &marks, 0, 1, &results)).block(size);
+            // SAFETY: the PTX is that of the cases, and each thread writes its own results.
+            unsafe { launch.run(&warpsync::ptx::CASES) }?;
+            for (rank, [sum, _, inclusive, ..]) in (0..).zip(results.to_vec()?) {
+                assert_eq!((sum as usize, inclusive), (size, rank + 1));
+            }
+        }
+    }
+    Ok(())
 }

@@ -95,7 +95,7 @@ impl<'a, T: Plain> LookBack<'a, T> {
         let mut ticket = 0;
         if tiles > 1 {
             ticket = arch::library(|| {
-                let drawn = if team.rank() == 0 { draw(state.atomic(0), tiles as u32) } else { 0 };
+                let drawn = if team.rank() == 0 { draw(state, tiles as u32) } else { 0 };
                 team.broadcast(drawn)
             });
         }
@@ -224,10 +224,11 @@ impl<'a, T: Plain> LookBack<'a, T> {
 
 /// The next ticket. Whoever draws the last one sets the counter up for the next launch.
 #[inline(always)]
-fn draw(counter: &Atomic<u64>, tiles: u32) -> u64 {
-    let ticket = counter.fetch_add(1, Relaxed);
+fn draw(state: Global<u64>, tiles: u32) -> u64 {
+    let ticket = state.atomic(0).fetch_add(1, Relaxed);
     if ticket as u32 == tiles - 1 {
-        counter.fetch_add((1 << LAUNCH_SHIFT) - u64::from(tiles), Relaxed);
+        // This thread has observed every other draw, so a plain write races with none.
+        state.write(0, ticket.saturating_add(1 << LAUNCH_SHIFT) & LAUNCH);
     }
     ticket
 }

@@ -132,9 +132,13 @@ impl Group for Block {
     #[inline(always)]
     fn rank(self) -> usize {
         let ([x, y, z], [width, height, _]) = (self.thread_xyz(), self.dim());
-        let rank = if self.is_exact() { x } else { (z * height + y) * width + x };
-        // SAFETY: `exactly` checked its size, and no back end launches more than 1024 threads.
-        unsafe { core::hint::assert_unchecked(rank < self.exact.unwrap_or(1024)) };
+        if let Some(threads) = self.exact {
+            // It changes nothing, but lets the compiler drop bounds checks.
+            return x.min(threads - 1) as usize;
+        }
+        let rank = (z * height + y) * width + x;
+        // SAFETY: neither back end launches a block of more than 1024 threads.
+        unsafe { core::hint::assert_unchecked(rank < 1024) };
         rank as usize
     }
 

@@ -1,7 +1,7 @@
 //! Reduction in one launch: the block that finishes last combines the others' results.
 
 use super::tile::{Tiling, flipped, from_bits, identity};
-use crate::atomic::{AcqRel, Relaxed};
+use crate::atomic::AcqRel;
 use crate::collective::{Operator, Team, each, fold_items};
 use crate::{Collective, Global, Group, Plain, block, grid};
 
@@ -37,7 +37,7 @@ impl<const THREADS: usize, const ROWS: usize, const RUN: usize> Tiling<THREADS, 
                 return;
             }
             if is_last {
-                arrivals.atomic(0).store(0, Relaxed);
+                arrivals.write(0, 0);
             }
             let others = (team.rank()..blocks).step_by(THREADS).map(|other| partials.read(other));
             let total = others.fold(identity::<T, O>(), |total, other| op.apply(total, other));
