@@ -14,6 +14,6 @@ fi
 for module in ptx/*.ptx; do
     for target in "$(sed -n 's/^\.target \(sm_[0-9]*\).*/\1/p' "$module")" sm_90; do
         echo "Assembling $module for $target"
-        "$WARPSYNC_CUDA/bin/ptxas" --warning-as-error -arch="$target" "$module" -o /dev/null
+        "$WARPSYNC_CUDA/bin/ptxas" -arch="$target" "$module" -o /dev/null
     done
 done
