@@ -109,7 +109,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 }
 
 fn measure(bench: &Bench, load: &Workload) -> Result<()> {
-    let (device, Workload { name, rounds, .. }) = (&bench.device, *load);
+    let (device, name, rounds) = (&bench.device, load.name, load.rounds);
     let mut values = random_words(DISTINCT_BLOCKS * THREADS * load.items);
     let input = values.repeat(BLOCKS / DISTINCT_BLOCKS);
     for _ in 0..rounds {
