@@ -49,7 +49,7 @@ fn random_shapes_match_under_each_schedule_of_the_simulator() {
 #[test]
 fn every_block_size_matches_on_a_gpu() {
     let device = crate::common::gpu().unwrap();
-    for size in 1..=1024 {
+    for size in 1..=1024_u32 {
         for name in ["block-reduce-scan", "radix-sort"] {
             pass(name, &device, 1, size, size.into());
         }
