@@ -65,7 +65,7 @@ kernels! {
     fn warpsync_block_sums_f32(
         input: Global<f32>,
         sums: Global<f32>;
-        #[shared(scan_scratch::<f32>(1024))] scratch: Shared<u32>
+        #[shared(scan_scratch::<f32>(0))] scratch: Shared<u32>
     ) {
         let value = input.get(grid().rank()).unwrap_or(0.0);
         if let Some(sum) = block().using(scratch).reduce_to_first(value, Sum) {
