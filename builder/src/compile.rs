@@ -8,7 +8,7 @@ use std::{env, fs};
 use serde_json::Value;
 
 use crate::toolchain::{self, Toolchain};
-use crate::{Builder, Error, Image, bounds, read, write};
+use crate::{Builder, Error, Image, bounds, read, stores, write};
 
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
 
@@ -86,7 +86,7 @@ pub fn compile(
     });
     inputs.sort();
     inputs.dedup();
-    Ok(Image { target, ptx: bounds::apply(&read(file)?), inputs })
+    Ok(Image { target, ptx: stores::apply(&bounds::apply(&read(file)?)), inputs })
 }
 
 /// The oldest version of the PTX ISA that has everything that warpsync uses on `target`.

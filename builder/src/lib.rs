@@ -20,6 +20,7 @@ mod compile;
 mod error;
 #[doc(hidden)]
 pub mod shipped;
+mod stores;
 mod toolchain;
 
 use std::path::{Path, PathBuf};
