@@ -8,7 +8,7 @@
 use core::marker::PhantomData;
 
 use super::operator::{after, join};
-use super::{Operator, Team};
+use super::{Operator, Team, unroll};
 use crate::arch::{self, Until};
 use crate::atomic::{Atomic, Relaxed};
 use crate::data::{set_word, word_of, words_in};
@@ -73,11 +73,33 @@ pub struct LookBack<'a, T> {
 }
 
 /// What each lane saw of a run of tiles, the nearest in lane 0.
+#[derive(Clone, Copy)]
 struct Window<T> {
     value: T,
     /// The lanes up to and including the first that saw a prefix; all of them if none did.
     count: u32,
     has_prefix: bool,
+}
+
+impl<T: Plain> Window<T> {
+    /// The prefix through the nearest tile, given that of the tiles before the window.
+    #[inline(always)]
+    fn fold_in_turn<O: Operator<T>>(self, warp: Members, earlier: Option<T>, op: &O) -> T {
+        let farthest = self.count - 1;
+        let first = warp.fetch(self.value, farthest);
+        let mut prefix = after(earlier.filter(|_| !self.has_prefix), first, op);
+        // Later tiles wait for this chain. Unrolled, its shuffles overlap; padded, it has no branch.
+        let padding = O::IDENTITY.filter(|_| warp.is_full);
+        let value = padding.filter(|_| warp.rank >= farthest).unwrap_or(self.value);
+        unroll::<31>(|step| {
+            let lane = 30 - step as u32;
+            let next = warp.fetch(value, lane.min(warp.size - 1));
+            if padding.is_some() || lane < farthest {
+                prefix = op.apply(prefix, next);
+            }
+        });
+        prefix
+    }
 }
 
 impl<'a, T: Plain> LookBack<'a, T> {
@@ -190,17 +212,18 @@ impl<'a, T: Plain> LookBack<'a, T> {
 
     #[inline(always)]
     fn look_back<O: Operator<T>>(&self, warp: Members, op: &O) -> T {
-        let (mut end, mut nearer) = (self.index, O::IDENTITY);
-        let mut window = loop {
-            let window = self.window(warp, end);
+        let nearest = self.window(warp, self.index);
+        let (mut end, mut window, mut nearer) = (self.index, nearest, O::IDENTITY);
+        loop {
             if O::EXACT {
                 nearer = join(Some(warp.fold(window.value, Some(window.count), op)), nearer, op);
             }
             if window.has_prefix {
-                break window;
+                break;
             }
             end -= warp.size;
-        };
+            window = self.window(warp, end);
+        }
         if let Some(prefix) = nearer.filter(|_| O::EXACT) {
             return prefix;
         }
@@ -208,16 +231,13 @@ impl<'a, T: Plain> LookBack<'a, T> {
         // earlier prefix it starts from.
         let mut earlier = None;
         loop {
-            let farthest = warp.fetch(window.value, window.count - 1);
-            let mut prefix = after(earlier.filter(|_| !window.has_prefix), farthest, op);
-            for lane in (0..window.count - 1).rev() {
-                prefix = op.apply(prefix, warp.fetch(window.value, lane));
-            }
+            let prefix = window.fold_in_turn(warp, earlier, op);
             if end == self.index {
                 return prefix;
             }
             end += warp.size;
-            (earlier, window) = (Some(prefix), self.window(warp, end));
+            earlier = Some(prefix);
+            window = if end == self.index { nearest } else { self.window(warp, end) };
         }
     }
 }

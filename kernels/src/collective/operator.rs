@@ -18,7 +18,7 @@ pub trait Operator<T> {
     #[doc(hidden)]
     const IDENTITY: Option<T> = None;
 
-    /// Whether it has an identity, and gives the same bits in any order and any bracketing.
+    /// Whether it has an identity, and gives the same value in any order and any bracketing.
     #[doc(hidden)]
     const EXACT: bool = false;
 
@@ -77,11 +77,11 @@ pub struct Or;
 pub struct Xor;
 
 macro_rules! operator {
-    ($name:ident, $type:ty, $apply:expr, $identity:expr, $redux:expr, $undo:expr) => {
+    ($name:ident, $type:ty, $apply:expr, $identity:expr, $exact:expr, $redux:expr, $undo:expr) => {
         impl Operator<$type> for $name {
             const REDUX: Option<Redux> = if size_of::<$type>() == 4 { $redux } else { None };
             const IDENTITY: Option<$type> = Some($identity);
-            const EXACT: bool = Option::<Redux>::is_some(&$redux);
+            const EXACT: bool = $exact;
             const UNDO: Option<fn($type, $type) -> $type> = $undo;
 
             #[inline(always)]
@@ -94,20 +94,20 @@ macro_rules! operator {
 
 macro_rules! integers {
     ($min:ident, $max:ident: $($type:ty),*) => {$(
-        operator!(Sum, $type, <$type>::wrapping_add, 0, Some(Redux::Add), Some(<$type>::wrapping_sub));
-        operator!(Min, $type, <$type>::min, <$type>::MAX, Some(Redux::$min), None);
-        operator!(Max, $type, <$type>::max, <$type>::MIN, Some(Redux::$max), None);
-        operator!(And, $type, core::ops::BitAnd::bitand, !0, Some(Redux::And), None);
-        operator!(Or, $type, core::ops::BitOr::bitor, 0, Some(Redux::Or), None);
-        operator!(Xor, $type, core::ops::BitXor::bitxor, 0, Some(Redux::Xor), Some(core::ops::BitXor::bitxor));
+        operator!(Sum, $type, <$type>::wrapping_add, 0, true, Some(Redux::Add), Some(<$type>::wrapping_sub));
+        operator!(Min, $type, <$type>::min, <$type>::MAX, true, Some(Redux::$min), None);
+        operator!(Max, $type, <$type>::max, <$type>::MIN, true, Some(Redux::$max), None);
+        operator!(And, $type, core::ops::BitAnd::bitand, !0, true, Some(Redux::And), None);
+        operator!(Or, $type, core::ops::BitOr::bitor, 0, true, Some(Redux::Or), None);
+        operator!(Xor, $type, core::ops::BitXor::bitxor, 0, true, Some(Redux::Xor), Some(core::ops::BitXor::bitxor));
     )*};
 }
 
 macro_rules! floats {
     ($($type:ty),*) => {$(
-        operator!(Sum, $type, core::ops::Add::add, -0.0, None, None);
-        operator!(Min, $type, <$type>::min, <$type>::NAN, None, None);
-        operator!(Max, $type, <$type>::max, <$type>::NAN, None, None);
+        operator!(Sum, $type, core::ops::Add::add, -0.0, false, None, None);
+        operator!(Min, $type, <$type>::min, <$type>::NAN, true, None, None);
+        operator!(Max, $type, <$type>::max, <$type>::NAN, true, None, None);
     )*};
 }
 

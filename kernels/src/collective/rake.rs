@@ -75,18 +75,14 @@ impl<'a, T: Plain> Rake<'a, T> {
     pub(super) fn fold(self, value: T, for_all: bool, op: &impl Operator<T>) -> T {
         arch::library(|| {
             let warp = self.block.warp().members();
-            let run = self.gather(value, op);
-            let finish = || run.map_or(value, |run| warp.fold(run, None, op));
-            if !for_all {
+            let mut total = self.gather(value, op).map_or(value, |run| warp.fold(run, None, op));
+            if for_all {
+                if self.block.rank() == 0 {
+                    self.values.set(self.total_slot(), total);
+                }
                 self.block.sync();
-                return finish();
+                total = self.values.get(self.total_slot());
             }
-            let total = finish();
-            if self.block.rank() == 0 {
-                self.values.set(self.total_slot(), total);
-            }
-            self.block.sync();
-            let total = self.values.get(self.total_slot());
             self.block.sync();
             total
         })
