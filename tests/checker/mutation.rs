@@ -14,23 +14,33 @@ use super::primitives::DRIVERS;
 use super::support::options;
 
 const LIBRARY: &str = "kernels/src";
-const SURVEY_SEEDS: u64 = 4;
-/// How many runs a weakening may survive.
-const RUNS: usize = 2000;
 
-/// Whether a run passed.
-type Exercise = Box<dyn Fn(&Device) -> bool>;
+struct Exercise {
+    passes: Box<dyn Fn(&Device) -> bool>,
+    /// How many seeds it gets: to meet sites, and to catch each weakening.
+    seeds: (u64, u64),
+}
 
+/// The small kernels get many seeds. The conformance cases, which are slow, get few.
 fn exercises() -> Vec<Exercise> {
-    let own =
-        DRIVERS.iter().map(|driver| Box::new(|device: &Device| driver(device).is_ok()) as Exercise);
+    let own = DRIVERS.iter().map(|driver| Exercise {
+        passes: Box::new(|device| driver(device).is_ok()),
+        seeds: (32, 256),
+    });
     let cases = verify::cases().map(|case| {
         let settings = Settings::default().grid(2).block(40);
-        Box::new(move |device: &Device| {
+        let passes = move |device: &Device| {
             case.run(device, &settings).is_ok_and(|verdict| verdict.status != Status::Failed)
-        }) as Exercise
+        };
+        Exercise { passes: Box::new(passes), seeds: (4, 16) }
     });
     own.chain(cases).collect()
+}
+
+impl Exercise {
+    fn passes(&self, seeds: u64, options: Options) -> bool {
+        (0..seeds).all(|seed| (self.passes)(&Device::simulator_with(options.clone().seed(seed))))
+    }
 }
 
 /// The path within the library, for a site that is part of a primitive or a shipped operation.
@@ -87,12 +97,11 @@ fn sites_in_source(folder: &Path, found: &mut Vec<(PathBuf, u32, Strength)>) {
 #[test]
 fn every_weakening_of_the_library_is_caught() {
     let exercises = exercises();
-    let simulator = |options: Options, seed| Device::simulator_with(options.seed(seed));
+
     let mut met: BTreeMap<Weakening, Vec<&Exercise>> = BTreeMap::new();
-    for (index, exercise) in exercises.iter().enumerate() {
+    for exercise in &exercises {
         let survey = Survey::default();
-        let seeds = if index < DRIVERS.len() { 8 * SURVEY_SEEDS } else { SURVEY_SEEDS };
-        assert!((0..seeds).all(|seed| exercise(&simulator(options().survey(&survey), seed))));
+        assert!(exercise.passes(exercise.seeds.0, options().survey(&survey)));
         let wanted = |w: &Weakening| {
             in_library(w.site.file()).is_some() || w.site.file().ends_with("primitives.rs")
         };
@@ -121,9 +130,9 @@ fn every_weakening_of_the_library_is_caught() {
     }
 
     let survives = |(weakening, exercises): &(&Weakening, &Vec<&Exercise>)| {
-        let runs = (0..).flat_map(|seed| exercises.iter().map(move |exercise| (seed, exercise)));
-        runs.take(RUNS)
-            .all(|(seed, exercise)| exercise(&simulator(options().weaken(**weakening), seed)))
+        exercises
+            .iter()
+            .all(|exercise| exercise.passes(exercise.seeds.1, options().weaken(**weakening)))
     };
     let survivors: Vec<String> =
         met.iter().filter(survives).map(|(w, _)| format!("{} {:?}", w.site, w.strength)).collect();
