@@ -52,6 +52,7 @@ mod shared;
 mod unroll;
 mod view;
 
+#[allow(unused_imports, reason = "the GPU back end adds nothing")]
 pub use arch::public::*;
 pub use collective::Collective;
 pub use data::{Element, Plain, SyncElement};

@@ -37,6 +37,10 @@ mod team;
 
 pub use append::{Full, GlobalVec};
 pub use forms::{Collective, First};
+#[cfg_attr(
+    not(feature = "ops"),
+    allow(unused_imports, reason = "only the `ops` kernels use them")
+)]
 pub(crate) use forms::{exclusive_items, fold_items, inclusive_items};
 pub use in_block::scan_scratch;
 pub use look_back::{LookBack, look_back_state};

@@ -8,6 +8,11 @@
 //!
 //! For all of them: `at` is an aligned word of that width in global or shared memory.
 
+#![allow(
+    clippy::pointers_in_nomem_asm_block,
+    reason = "`cvta` converts an address, and reads nothing"
+)]
+
 use core::arch::asm;
 
 use crate::arch::{Level, Order, Until, Update};

@@ -131,7 +131,7 @@ pub fn exchange_across_grid_barriers(
     let (thread, size) = (grid.rank(), grid.size());
     for round in 0..ROUNDS {
         let half = round % 2 * size;
-        if (block().index() + round) % 3 == 0 {
+        if (block().index() + round).is_multiple_of(3) {
             sleep(5000);
         }
         scratch.write(half + thread, token(thread, round));

@@ -181,7 +181,7 @@ fn follow<T: Combine, const SLOTS: usize>(
     let combiner = combiners.at(combiner as usize);
     // The bound is hidden from the compiler, so that it emits the combiner once.
     for call in 0..requests.len() / plans.len() {
-        let (index, how) = (grid().rank() * CALLS + call, calls[call]);
+        let (index, how) = (grid().rank() * CALLS + call, calls[call % CALLS]);
         let request = requests.read(index);
         if how == ALONE {
             replies.write(index, combiner.apply(request));

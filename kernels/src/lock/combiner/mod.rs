@@ -179,6 +179,7 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
         let mut reply = bytemuck::Zeroable::zeroed();
         let mut head = first;
         let mut unanswered = asking;
+        #[expect(clippy::while_immutable_condition, reason = "it ends with a reply or the baton")]
         while ahead != 0 {
             // Replies come in order, so the lowest member watches for all.
             if team.is_in(unanswered & unanswered.wrapping_neg()) {
