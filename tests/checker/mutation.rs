@@ -82,8 +82,7 @@ fn sites_in_source(folder: &Path, found: &mut Vec<(PathBuf, u32, Strength)>) {
                 (has(&["Acquire", "AcqRel", "SeqCst"]), Strength::Acquire),
                 (has(&["Release", "AcqRel", "SeqCst"]), Strength::Release),
                 (
-                    has(&["Relaxed", "arch::load_pair", "arch::store_pair", ".wait_to_retry("])
-                        && !has(&["Block"]),
+                    has(&["Relaxed", "arch::load_pair", "arch::store_pair"]) && !has(&["Block"]),
                     Strength::Scope,
                 ),
                 (barrier && !forwards && !has(&["fn "]), Strength::Barrier),

@@ -162,14 +162,6 @@ impl<T: Atom, S: Scope> Atomic<T, S> {
         T::from_word(unsafe { arch::wait(at, size_of::<T>(), order, S::LEVEL, until, pause) })
     }
 
-    /// Waits between tries that can succeed only once `until` holds. The GPU just runs `pause`.
-    #[inline(always)]
-    #[track_caller]
-    pub(crate) fn wait_to_retry(&self, until: Until, pause: impl FnOnce()) {
-        // SAFETY: `self` is a valid, aligned word.
-        unsafe { arch::wait_to_retry(self.as_ptr().cast(), size_of::<T>(), S::LEVEL, until, pause) }
-    }
-
     /// The order to give the instruction. `SeqCst` is a fence followed by the `strongest` order.
     #[inline(always)]
     #[track_caller]

@@ -195,9 +195,12 @@ impl<'a, T: Plain> LookBack<'a, T> {
             let kind = if prefixes == 0 { 0 } else { IS_PREFIX };
             let until = Until::Equal { mask: LAUNCH | kind, value: self.tag | kind };
             let words = (0..words_in::<T>()).map(|word| self.word(tile, word));
-            arch::idle(POLL_NANOS, || {
-                words.for_each(|word| _ = word.wait(until, Relaxed, |_| 0));
-            });
+            arch::idle(
+                || arch::sleep(POLL_NANOS),
+                || {
+                    words.for_each(|word| _ = word.wait(until, Relaxed, |_| 0));
+                },
+            );
         }
     }
 

@@ -52,14 +52,7 @@ pub use team::Team;
 /// Calls `f` with `0..N`, written out. An array that a rolled loop indexes cannot live in registers.
 #[inline(always)]
 pub(crate) fn unroll<const N: usize>(mut f: impl FnMut(usize)) {
-    macro_rules! steps {
-        ($($index:literal)*) => {$(
-            if const { $index < N } {
-                f($index);
-            }
-        )*};
-    }
-    steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    crate::unroll::unroll!(if N < 32 { N } else { 32 }, |index| f(index));
     if const { N > 32 } {
         (32..N).for_each(f);
     }

@@ -2,7 +2,8 @@
 //!
 //! `nanosleep` takes between 0 and twice the request.
 
-use crate::arch::{self, Level};
+use crate::arch::{self, Level, Until};
+use crate::atomic::{Atom, Atomic, Relaxed};
 use crate::scope::Scope;
 use crate::warp;
 
@@ -95,8 +96,14 @@ impl Scatter {
         Self { nanos: Self::FINEST, lanes: 0 }
     }
 
+    /// Lets time pass after a failed try. The next can succeed only once `until` holds of `word`.
     #[inline(always)]
-    pub(super) fn sleep(&mut self) {
+    pub(super) fn before_retry<T: Atom, S: Scope>(&mut self, word: &Atomic<T, S>, until: Until) {
+        arch::idle(|| self.sleep(), || _ = word.wait(until, Relaxed, |_| 0));
+    }
+
+    #[inline(always)]
+    fn sleep(&mut self) {
         // A lane that has left has won, and a sleeping warp would hold it up with the lock in hand.
         let lanes = arch::active_mask();
         if lanes != self.lanes {

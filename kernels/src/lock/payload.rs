@@ -82,7 +82,7 @@ impl<T: Plain, S: Scope> PayloadMutex<T, S> {
                 if let Some(guard) = self.try_lock() {
                     return guard;
                 }
-                self.word.wait_to_retry(Until::Equal { mask: HELD, value: 0 }, || scatter.sleep());
+                scatter.before_retry(&self.word, Until::Equal { mask: HELD, value: 0 });
             }
         })
     }
@@ -114,7 +114,7 @@ impl<T: Plain, S: Scope> PayloadMutex<T, S> {
                         Err(newer) => word = newer,
                     }
                 } else {
-                    self.word.wait_to_retry(Until::is_not(word), || scatter.sleep());
+                    scatter.before_retry(&self.word, Until::is_not(word));
                     word = self.word.load(Relaxed);
                 }
             }

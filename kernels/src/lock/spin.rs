@@ -74,7 +74,7 @@ impl<S: Scope> SpinLock<S> {
         arch::library(|| {
             let mut scatter = Scatter::new();
             while !self.try_lock() {
-                self.word.wait_to_retry(Until::is(FREE.into()), || scatter.sleep());
+                scatter.before_retry(&self.word, Until::is(FREE.into()));
             }
         });
     }

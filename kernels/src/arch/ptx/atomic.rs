@@ -231,12 +231,6 @@ fn sleep_together(nanos: u32) {
     super::sleep(least);
 }
 
-/// Lets time pass before the caller tries again. Only the simulator looks at the condition.
-#[inline(always)]
-pub(crate) unsafe fn wait_to_retry(_: *mut u8, _: usize, _: Level, _: Until, pause: impl FnOnce()) {
-    pause();
-}
-
 #[inline(always)]
 pub(crate) fn fence(order: Order, level: Level) {
     // SAFETY: a fence touches no memory itself.

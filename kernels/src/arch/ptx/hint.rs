@@ -18,8 +18,15 @@ pub(crate) fn prefetch<T>(at: *const T) {
     unsafe { asm!("prefetch.L2 [{}];", in(reg64) at, options(readonly, nostack)) }
 }
 
-/// Passes the time between two polls: a GPU sleeps, and the simulator parks in `_wait`.
+/// Stops LLVM from turning the enclosing branch into selects, so that ptxas can predicate it.
 #[inline(always)]
-pub(crate) fn idle(nanos: u32, _wait: impl FnOnce()) {
-    super::sleep(nanos);
+pub(crate) fn keep_conditional() {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("", options(nomem, nostack)) }
+}
+
+/// Passes the time between two tries: a GPU sleeps, and the simulator parks in `_wait`.
+#[inline(always)]
+pub(crate) fn idle(sleep: impl FnOnce(), _wait: impl FnOnce()) {
+    sleep();
 }

@@ -125,19 +125,6 @@ pub(crate) unsafe fn wait(
     unsafe { ops::wait(at, bytes, order.into(), level.into(), until) }
 }
 
-/// Parks until another try could succeed.
-#[track_caller]
-pub(crate) unsafe fn wait_to_retry(
-    at: *mut u8,
-    bytes: usize,
-    level: Level,
-    until: Until,
-    _pause: impl FnOnce(),
-) {
-    // SAFETY: the caller's promise.
-    unsafe { wait(at, bytes, Order::Relaxed, level, until, |_| 0) };
-}
-
 #[track_caller]
 pub(crate) fn fence(order: Order, level: Level) {
     if order != Order::Relaxed {

@@ -7,7 +7,9 @@ pub(crate) fn opaque(word: u32) -> u32 {
 #[allow(dead_code, reason = "only the `ops` module uses it")]
 pub(crate) fn prefetch<T>(_at: *const T) {}
 
-/// Passes the time between two polls: a GPU sleeps, and the simulator parks in `wait`.
-pub(crate) fn idle(_nanos: u32, wait: impl FnOnce()) {
+pub(crate) fn keep_conditional() {}
+
+/// Passes the time between two tries: a GPU sleeps, and the simulator parks in `wait`.
+pub(crate) fn idle(_sleep: impl FnOnce(), wait: impl FnOnce()) {
     wait();
 }

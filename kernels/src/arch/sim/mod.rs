@@ -71,8 +71,6 @@ pub(crate) unsafe fn write<T: Copy>(at: *mut T, value: T) {
     unsafe { *at = value }
 }
 
-pub(crate) fn keep_conditional() {}
-
 /// Records a read of the whole value, for data that is reached through a reference.
 #[track_caller]
 pub(crate) fn note_read<T>(at: *const T) {
