@@ -5,6 +5,7 @@ no_jump_threading=-Zmir-enable-passes=-JumpThreading
 
 for target in sm_75 sm_80; do
     export RUSTFLAGS="$no_jump_threading -Ctarget-cpu=$target"
+    cargo check "${gpu[@]}" --package warpsync-kernels
     for features in "" cases ops export; do
         cargo clippy "${gpu[@]}" --package warpsync-kernels --features "$features" -- -D warnings
     done

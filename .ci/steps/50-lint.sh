@@ -5,10 +5,13 @@ lint --workspace --all-targets
 lint --workspace --all-targets --all-features
 # Alone, since a workspace build gives each crate the features that any other asks for.
 for features in "" cases ops export; do
+    cargo check --locked --package warpsync-kernels --features "$features"
     lint --package warpsync-kernels --features "$features"
 done
-lint --package warpsync
-lint --package warpsync --features cuda
+for features in "" cuda; do
+    cargo check --locked --package warpsync --features "$features"
+    lint --package warpsync --features "$features"
+done
 lint --manifest-path bench/sim/Cargo.toml --target-dir target --all-targets
 
 export RUSTDOCFLAGS="-D warnings"
