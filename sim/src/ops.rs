@@ -100,7 +100,7 @@ pub unsafe fn store(at: *mut u8, bytes: usize, value: u64, order: Order, scope: 
     unsafe { atomic(at, bytes, order, scope, Atomic::Store(value)) };
 }
 
-/// A read-modify-write of the newest value, which it returns. `f` gives the value to store, or
+/// A read-modify-write, which returns the value that it read. `f` gives the value to store, or
 /// `None` for a failed compare-and-swap; it must not call any operation.
 ///
 /// # Safety

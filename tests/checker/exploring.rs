@@ -15,7 +15,7 @@ use super::support::{marked, options, report_of, run};
 fn check_then_set(words: Global<u32>) {
     (0..10).for_each(|_| _ = words.atomic(2).fetch_add(1, AcqRel));
     if block().rank() < 2 && words.atomic(0).fetch_add(0, AcqRel) == 0 {
-        words.atomic(0).store(1, SeqCst); // too late
+        words.atomic(0).swap(1, SeqCst); // too late
         assert_eq!(words.atomic(1).fetch_add(1, AcqRel), 0, "two threads got in");
     }
 }

@@ -40,7 +40,7 @@ impl<S: Scope> TicketLock<S> {
 
     #[inline(always)]
     pub(super) fn try_lock(&self) -> Option<u32> {
-        // Adding zero, unlike a load, always sees the newest value: no spurious failure.
+        // This word is only ever added to, so adding zero, unlike a load, sees its newest value.
         let word = self.word.fetch_add(0, Relaxed);
         let (ticket, turn) = split(word);
         if ticket != turn {

@@ -20,6 +20,8 @@ pub struct AtomicAccess {
     pub until: Option<Until>,
     /// Its source of choices, if it may read a stale value or be overwritten at once.
     pub choices: Option<Rng>,
+    /// For a read-modify-write, its place from [`Checker::place_update`]; by default the end.
+    pub place: Option<usize>,
 }
 
 impl Thread {
@@ -53,6 +55,24 @@ impl Thread {
 }
 
 impl Checker {
+    /// Picks the place in coherence order of a read-modify-write, and gives the value before it.
+    ///
+    /// It never comes between another one and the store that it read, so locks still exclude.
+    pub fn place_update(
+        &mut self,
+        actor: &Actor,
+        word: Word,
+        offset: usize,
+        rng: &mut Rng,
+    ) -> (usize, u64) {
+        let location = self.shadow.word(&(offset..offset + word.bytes()));
+        location.settle(word.get());
+        let clock = &self.threads[actor.slot as usize].clock;
+        let view = Viewpoint { thread: actor.thread, clock, padded: self.padded };
+        let place = location.pick_place(&view, rng);
+        (place, location.stores[place - 1].value)
+    }
+
     /// Carries out an atomic operation. Returns the value that it read, and a race if it has one.
     pub fn atomic(&mut self, actor: &Actor, mut op: AtomicAccess) -> (u64, Option<Conflict>) {
         let mut flags = is::ATOMIC | flags_of(op.order, op.scope);
@@ -70,7 +90,8 @@ impl Checker {
         location.settle(newest);
         let thread = &mut self.threads[actor.slot as usize];
         let view = Viewpoint { thread: actor.thread, clock: &thread.clock, padded };
-        let (mut read_index, mut write_index) = (location.stores.len() - 1, location.stores.len());
+        let mut write_index = op.place.unwrap_or(location.stores.len());
+        let mut read_index = write_index - 1;
         match &mut op.choices {
             Some(rng) if op.reads => {
                 let acceptable = |value| op.until.is_none_or(|until| until.holds(value));

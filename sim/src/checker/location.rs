@@ -127,7 +127,7 @@ impl Location {
         if acceptable(self.stores[index].value) { index } else { newest }
     }
 
-    /// Picks the place in coherence order of a store that is no read-modify-write. It may go
+    /// Picks the place in coherence order of a store or a read-modify-write. It may go
     /// before stores that its thread is not ordered after, and then it is overwritten at once.
     pub fn pick_place(&self, view: &Viewpoint, rng: &mut Rng) -> usize {
         let end = self.stores.len();

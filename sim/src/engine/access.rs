@@ -85,6 +85,8 @@ impl Engine<'_> {
         if let Some(span) = span.as_ref().filter(|_| reads) {
             self.expect_written(slot, span);
         }
+        let free = span.is_some() && !self.watch.probing();
+        let (actor, mut place) = (self.actor(slot), None);
         let (writes, until) = match action {
             Atomic::Wait(until) if !until.holds(newest) => {
                 self.threads[slot as usize].state = State::Parked;
@@ -94,16 +96,22 @@ impl Engine<'_> {
             Atomic::Wait(until) => (None, Some(until)),
             Atomic::Load => (None, None),
             Atomic::Store(value) => (Some(value), None),
-            Atomic::Update(f) => (f.apply(newest), None),
+            Atomic::Update(f) => {
+                let (mut choices, mut old) = (self.choices(slot), newest);
+                if let (Some(checker), Some(span), true) = (&mut self.checker, &span, free) {
+                    let chosen =
+                        checker.place_update(&actor, word, span.shadow.start, &mut choices);
+                    (place, old) = (Some(chosen.0), chosen.1);
+                }
+                (f.apply(old), None)
+            }
         };
         let writes = writes.map(|value| word.truncate(value));
         if let Some(span) = span.as_ref().filter(|_| writes.is_some()) {
             span.memory.mark_written(span.bytes.clone());
         }
 
-        // A read-modify-write always acts on the newest value, or a lock would not exclude.
-        let free = span.is_some() && !matches!(action, Atomic::Update(_)) && !self.watch.probing();
-        let (actor, choices) = (self.actor(slot), free.then(|| self.choices(slot)));
+        let choices = (free && place.is_none()).then(|| self.choices(slot));
         // Stacks are reused, and a word on one must not order its thread after the last owner.
         let fiber = self.threads[slot as usize].fiber.as_ref();
         let private = fiber.is_some_and(|fiber| fiber.owns(word.address()));
@@ -112,7 +120,8 @@ impl Engine<'_> {
             return Some(newest);
         };
         let offset = span.map(|span| span.shadow.start);
-        let access = AtomicAccess { word, offset, order, scope, reads, writes, until, choices };
+        let access =
+            AtomicAccess { word, offset, order, scope, reads, writes, until, choices, place };
         let (value, conflict) = checker.atomic(&actor, access);
         if let Some(conflict) = conflict {
             self.report_race(&conflict);

@@ -64,6 +64,17 @@ fn coherence_and_dependencies_hold_without_fences() {
 }
 
 #[test]
+fn an_update_can_precede_a_store_that_ran_earlier_but_never_shares_a_value() {
+    let swaps = [(0, "st x,1; F; atom.exch r0,y,2"), (1, "st y,1; F; atom.exch r0,x,2")];
+    assert_eq!(under_fences(&swaps, "0:r0=0 /\\ 1:r0=0"), [Reached, Reached, Reached, None]);
+    let message =
+        [(0, "st x,1; membar.gl; st y,1"), (1, "ld r0,y; beq r0,0,LC0; F; atom.exch r1,x,2; LC0:")];
+    assert_eq!(under_fences(&message, "1:r0=1 /\\ 1:r1=0"), [Reached, Reached, None, None]);
+    let rivals = [(0, "st x,5"), (1, "atom.add r0,x,1"), (2, "atom.add r0,x,1")];
+    assert_eq!(under_fences(&rivals, "1:r0=2:r0")[0], None);
+}
+
+#[test]
 fn a_release_sequence_runs_through_updates_only() {
     let through = |middle| {
         let sender = "st.weak x,1; st.release.gpu y,1";
