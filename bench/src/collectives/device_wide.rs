@@ -77,8 +77,8 @@ fn measure(bench: &Bench, len: usize, [reduce, scan, select]: &[String; 3]) -> R
         Ok(())
     };
     let ours = || Ok(device.reduce_into(&input, &total, 0, Op::Sum)?);
-    // SAFETY: the buffers have the peer's types and lengths, and outlive the stream's work.
     let theirs = || {
+        // SAFETY: the buffers have the peer's types and lengths, and outlive the stream's work.
         peer(unsafe { cub_reduce(scratch_at, SCRATCH_BYTES, input_at, total_at, items, stream) })
     };
     bench.measure(reduce, "warpsync", reset, ours, check)?;
@@ -98,8 +98,8 @@ fn measure(bench: &Bench, len: usize, [reduce, scan, select]: &[String; 3]) -> R
         require_equal(bench, output.slice(0..selected.len())?, &selected)
     };
     let ours = || Ok(device.select_into(&input, &flags, &output, &count)?);
-    // SAFETY: as above.
     let theirs = || {
+        // SAFETY: as above.
         peer(unsafe {
             cub_select(
                 scratch_at,

@@ -120,11 +120,11 @@ fn measure(bench: &Bench, load: &Workload) -> Result<()> {
     let check = || require_equal(bench, data.as_slice(), &expected);
 
     let launch = device.launch((load.kernel)(&data, rounds)).grid(BLOCKS).block(THREADS);
-    // SAFETY: each thread has its own elements.
     bench.measure(
         name,
         "warpsync",
         reset,
+        // SAFETY: each thread has its own elements.
         || Ok(unsafe { launch.enqueue(&crate::PTX) }?),
         check,
     )?;

@@ -83,7 +83,7 @@ impl Workload<'_> {
         // subject keeps to the same page.
         let locks = load.lock_mask + 1;
         let gap = locks.max(if blocks * threads == 1 { 32 } else { 1024 });
-        for layout in [Layout { stride: 2, gap: 1 }, Layout { stride: 1, gap: gap }] {
+        for layout in [Layout { stride: 2, gap: 1 }, Layout { stride: 1, gap }] {
             work.one_word("libcu++", layout)?;
             work.one_word("spin-lock", layout)?;
             if extras.contains(&"cas-spin") {

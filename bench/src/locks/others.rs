@@ -49,8 +49,8 @@ pub fn priority_queue(bench: &Bench) -> Result<()> {
                 peer_init_locks(true, lock_at, Layout { stride: 1, gap: 0 }, 1, bench.stream())
             })
         },
-        // SAFETY: as above.
         || {
+            // SAFETY: as above.
             peer(unsafe {
                 peer_push_keys(lock_at, heap_at, keys_at, blocks, threads, bench.stream())
             })
@@ -105,8 +105,8 @@ pub fn semaphores(bench: &Bench) -> Result<()> {
                 // SAFETY: the buffers are large enough for the peer's types, and outlive the stream's work.
                 peer(unsafe { peer_init_semaphore(semaphore_at, permits, bench.stream()) })
             },
-            // SAFETY: as above.
             || {
+                // SAFETY: as above.
                 peer(unsafe {
                     peer_pass_semaphore(semaphore_at, visits_at, permits, BLOCKS, bench.stream())
                 })
@@ -139,8 +139,8 @@ pub fn grid_barriers(bench: &Bench) -> Result<()> {
             );
             Ok(())
         };
-        // SAFETY: the buffer has the peer's type, and outlives the stream's work.
         let theirs = || {
+            // SAFETY: the buffer has the peer's type, and outlives the stream's work.
             peer(unsafe {
                 peer_sync_grid(count.as_slice().address(), ROUNDS, blocks, 256, bench.stream())
             })
