@@ -89,7 +89,9 @@ pub(crate) fn set_word<T: Plain>(value: &mut T, index: usize, word: u32) {
         *place = word.to_le_bytes();
         return;
     }
-    for (place, byte) in rest.iter_mut().zip(word.to_le_bytes()) {
+    // LLVM 22 merges the loads of two words that make a value of 5 to 7 bytes into invalid IR, and
+    // the value then reads as zero. It cannot merge a word whose origin is hidden.
+    for (place, byte) in rest.iter_mut().zip(crate::arch::opaque(word).to_le_bytes()) {
         *place = byte;
     }
 }

@@ -1,7 +1,7 @@
-//! Hints that change speed on a GPU, and nothing here.
+//! Hints to the compiler and the scheduler, which change no result.
 
 pub(crate) fn opaque(word: u32) -> u32 {
-    word
+    core::hint::black_box(word)
 }
 
 #[allow(dead_code, reason = "only the `ops` module uses it")]
