@@ -85,8 +85,9 @@ impl Engine<'_> {
         if let Some(span) = span.as_ref().filter(|_| reads) {
             self.expect_written(slot, span);
         }
-        let free = span.is_some() && !self.watch.probing();
+        let free = span.is_some() && self.checker.is_some() && !self.watch.probing();
         let (actor, mut place) = (self.actor(slot), None);
+        let mut choices = free.then(|| self.choices(slot));
         let (writes, until) = match action {
             Atomic::Wait(until) if !until.holds(newest) => {
                 self.threads[slot as usize].state = State::Parked;
@@ -97,8 +98,11 @@ impl Engine<'_> {
             Atomic::Load => (None, None),
             Atomic::Store(value) => (Some(value), None),
             Atomic::Update(f) => {
-                let (mut choices, mut old) = (self.choices(slot), newest);
-                if let (Some(checker), Some(span), true) = (&mut self.checker, &span, free) {
+                let mut old = newest;
+                // It spends its choices here, since what it writes depends on what it reads.
+                if let (Some(checker), Some(span), Some(mut choices)) =
+                    (&mut self.checker, &span, choices.take())
+                {
                     let chosen =
                         checker.place_update(&actor, word, span.shadow.start, &mut choices);
                     (place, old) = (Some(chosen.0), chosen.1);
@@ -111,7 +115,6 @@ impl Engine<'_> {
             span.memory.mark_written(span.bytes.clone());
         }
 
-        let choices = (free && place.is_none()).then(|| self.choices(slot));
         // Stacks are reused, and a word on one must not order its thread after the last owner.
         let fiber = self.threads[slot as usize].fiber.as_ref();
         let private = fiber.is_some_and(|fiber| fiber.owns(word.address()));
