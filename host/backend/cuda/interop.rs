@@ -16,7 +16,7 @@ use crate::{Device, Error, Result, Slice};
 impl Device {
     /// A device whose launches and copies go on the caller's stream, in the caller's context.
     ///
-    /// warpsync leaves the thread's current context as it found it.
+    /// After each call warpsync restores the thread's current context, if it had one.
     pub fn from_cust(context: &Context, stream: Arc<Stream>) -> Result<Self> {
         let (raw_context, raw_stream) = (context.as_raw(), stream.as_inner());
         let _restore = Current::save();
