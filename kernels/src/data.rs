@@ -105,7 +105,16 @@ pub(crate) fn word_of<T: Plain>(value: &T, index: usize) -> u32 {
     if let Some(word) = rest.first_chunk() {
         return u32::from_le_bytes(*word);
     }
-    rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
+    // Not left to the optimizer: under Rust-CUDA the mere mention of a byte splits a value into them.
+    if const { size_of::<T>().is_multiple_of(4) } {
+        return 0;
+    }
+    u32::from_le_bytes(match *rest {
+        [a, b, c] => [a, b, c, 0],
+        [a, b] => [a, b, 0, 0],
+        [a] => [a, 0, 0, 0],
+        _ => [0; 4],
+    })
 }
 
 /// Sets word `index` of `value`; bytes past its end are dropped.
@@ -116,9 +125,18 @@ pub(crate) fn set_word<T: Plain>(value: &mut T, index: usize, word: u32) {
         *place = word.to_le_bytes();
         return;
     }
+    // As in `word_of`.
+    if const { size_of::<T>().is_multiple_of(4) } {
+        return;
+    }
     // LLVM 22 merges the loads of two words that make a value of 5 to 7 bytes into invalid IR, and
     // the value then reads as zero. It cannot merge a word whose origin is hidden.
-    for (place, byte) in rest.iter_mut().zip(crate::arch::opaque(word).to_le_bytes()) {
-        *place = byte;
+    let bytes = crate::arch::opaque(word).to_le_bytes();
+    // Not a loop, for which libnvvm keeps the value in local memory.
+    match rest {
+        [a, b, c] => [*a, *b, *c, _] = bytes,
+        [a, b] => [*a, *b, ..] = bytes,
+        [a] => *a = bytes[0],
+        _ => {}
     }
 }
