@@ -134,13 +134,18 @@ impl Members {
 
     /// In a full group, each aligned run that spans `limit` combined, in all its members.
     #[inline(always)]
-    fn butterfly<T: Plain>(self, mut value: T, limit: u32, op: &impl Operator<T>) -> T {
+    fn butterfly<T: Plain, O: Operator<T>>(self, mut value: T, limit: u32, op: &O) -> T {
         self.doubling(|bit| {
             if bit < limit {
                 let other = lanes::shuffle_within(self.mask, value, Source::Xor(bit), 32).get();
-                let (left, right) =
-                    if self.rank & bit == 0 { (value, other) } else { (other, value) };
-                value = op.apply(left, right);
+                let is_left = self.rank & bit == 0;
+                value = if const { O::IDENTITY.is_some() } {
+                    // Such an operator often commutes, and in this form libnvvm sees it too.
+                    if is_left { op.apply(value, other) } else { op.apply(other, value) }
+                } else {
+                    let (left, right) = if is_left { (value, other) } else { (other, value) };
+                    op.apply(left, right)
+                };
             }
         });
         value

@@ -96,9 +96,9 @@ impl<T: Plain, const N: usize> Vectors<'_, T, N> {
         macro_rules! read {
             ($whole:ty) => {
                 if Self::IS_ONE_ACCESS {
-                    transmute_copy(&arch::read(at.cast::<$whole>()))
+                    transmute_copy(&arch::view_read(at.cast::<$whole>()))
                 } else {
-                    arch::read(at.cast::<Aligned<$whole, [T; N]>>()).1
+                    arch::view_read(at.cast::<Aligned<$whole, [T; N]>>()).1
                 }
             };
         }
@@ -117,9 +117,9 @@ impl<T: Plain, const N: usize> Vectors<'_, T, N> {
         macro_rules! write {
             ($whole:ty) => {
                 if Self::IS_ONE_ACCESS {
-                    arch::write(at.cast::<$whole>(), transmute_copy(&values))
+                    arch::view_write(at.cast::<$whole>(), transmute_copy(&values))
                 } else {
-                    arch::write(at.cast(), Aligned::<$whole, _>([], values))
+                    arch::view_write(at.cast(), Aligned::<$whole, _>([], values))
                 }
             };
         }

@@ -3,12 +3,15 @@
 //! It calls `cuda_std` wherever that emits the right instruction, and says why where it does not.
 
 mod entry;
+mod overflow;
+mod races;
 mod warp;
 
 use core::arch::asm;
 
 pub(crate) use core::ptr::with_exposed_provenance_mut as global_pointer;
 use cuda_std::thread;
+pub(crate) use races::*;
 pub(crate) use warp::*;
 
 pub(crate) mod private {

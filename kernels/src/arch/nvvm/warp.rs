@@ -33,16 +33,28 @@ pub(crate) fn match_any(mask: u32, key: u64) -> u32 {
 }
 
 /// A shuffle inside each aligned run of `width` lanes, a power of two.
+///
+/// libnvvm copies a loop that holds a shuffle of `cuda_std` for each outcome of a test of the lane.
+/// The warp then splits, and takes 19 times as long. It does not do that to `asm!`.
 #[inline(always)]
 pub(crate) fn shuffle_within(mask: u32, value: u32, source: Source, width: u32) -> (u32, Presence) {
-    // SAFETY: see the module's note.
-    let (value, _) = unsafe {
-        match source {
-            Source::Lane(lane) => warp::warp_shuffle_idx(mask, value, lane, width),
-            Source::Up(delta) => shuffle_below(mask, value, delta, width),
-            Source::Down(delta) => warp::warp_shuffle_down(mask, value, delta, width),
-            Source::Xor(bits) => warp::warp_shuffle_xor(mask, value, bits, width),
-        }
+    macro_rules! shuffle {
+        ($mode:literal, $operand:expr) => {{
+            let result;
+            // SAFETY: see the module's note.
+            unsafe {
+                asm!(concat!("shfl.sync.", $mode, ".b32 {}, {}, {}, {}, {};"),
+                    lateout(reg32) result, in(reg32) value, in(reg32) $operand,
+                    in(reg32) (32 - width) << 8 | 31, in(reg32) mask, options(nostack));
+            }
+            result
+        }};
+    }
+    let value = match source {
+        Source::Lane(lane) => shuffle!("idx", lane),
+        Source::Up(delta) => shuffle_below(mask, value, delta, width).0,
+        Source::Down(delta) => shuffle!("down", delta),
+        Source::Xor(bits) => shuffle!("bfly", bits),
     };
     (value, Presence::default())
 }

@@ -20,6 +20,16 @@ macro_rules! methods {
     };
 }
 
+/// Under Rust-CUDA `%` is not exact.
+macro_rules! remainder {
+    ($number:expr, $by:expr) => {
+        cfg_select! {
+            nvvm => libm::Libm::<Self>::fmod($number, $by),
+            _ => $number % $by,
+        }
+    };
+}
+
 /// Those that are written alike for both types. Most are an instruction, or a few.
 macro_rules! alike {
     ($type:ident, $sqrt:ident: $($rounding:ident)*) => {
@@ -32,10 +42,12 @@ macro_rules! alike {
             }
             #[inline(always)] [fn sqrt(self) -> Self] { $sqrt(self) }
             #[inline] [fn div_euclid(self, by: Self) -> Self] {
-                core::$type::math::div_euclid(self, by)
+                let whole = (self / by).trunc();
+                if remainder!(self, by) < 0.0 { whole - by.signum() } else { whole }
             }
             #[inline] [fn rem_euclid(self, by: Self) -> Self] {
-                core::$type::math::rem_euclid(self, by)
+                let rest = remainder!(self, by);
+                if rest < 0.0 { rest + by.abs() } else { rest }
             }
             // `libm` gives a number for some operands far below the domain.
             #[inline(never)] [fn acosh(self) -> Self] {

@@ -21,6 +21,7 @@ pub(crate) use warpsync_sim::ops::{
     thread_index,
 };
 
+pub(crate) use self::{read as view_read, write as view_write};
 pub(crate) use asynchronous::*;
 pub(crate) use atomic::*;
 pub(crate) use float::*;
