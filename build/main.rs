@@ -1,9 +1,12 @@
 //! Embeds the shipped PTX: writes `<module>.rs` to `OUT_DIR` for each module.
 //!
 //! Stale PTX is never embedded. A `cuda` build compiles it afresh; any other goes without.
+//! A `rust-cuda` build always compiles it, with that compiler.
 
 mod inline_header;
 mod modules;
+#[cfg(feature = "rust-cuda")]
+mod rust_cuda;
 mod source;
 mod unpack;
 
@@ -23,7 +26,13 @@ fn main() -> Result<()> {
         folder("DEP_WARPSYNC_SHIPPED_SOURCE")?,
     );
     for module in MODULES {
-        let texts = if is_current {
+        let by_rust_cuda = cfg_select! {
+            feature = "rust-cuda" => Some(rust_cuda::compile(module, &out)?),
+            _ => None,
+        };
+        let texts = if let Some(texts) = by_rust_cuda {
+            texts
+        } else if is_current {
             let packed = source::read(&modules::packed_path(&root, module))?;
             let texts = TARGETS.iter().map(|&target| unpack::unpack(&packed, target, &mut places));
             texts.collect::<Result<_>>()?

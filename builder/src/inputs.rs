@@ -65,7 +65,7 @@ fn original(copy: &Path) -> Result<PathBuf, Error> {
 }
 
 /// Those of cargo's dep-info file, where a space in a path is written `\ `.
-fn prerequisites(rule: &str) -> BTreeSet<PathBuf> {
+pub fn prerequisites(rule: &str) -> BTreeSet<PathBuf> {
     let rule = rule.replace("\\ ", "\0");
     rule.split_whitespace().skip(1).map(|path| path.replace('\0', " ").into()).collect()
 }

@@ -21,6 +21,8 @@ mod host;
 mod inputs;
 mod llvm;
 mod ptx;
+#[cfg(feature = "rust-cuda")]
+pub mod rust_cuda;
 mod sysroot;
 mod toolchain;
 
@@ -91,7 +93,7 @@ impl Builder {
             default_features: true,
             one_sided: vec!["std".into()],
             line_info: true,
-            limits: ptx::Limits { recursion_bytes: 32 << 10, linked_later: vec![] },
+            limits: ptx::Limits::default(),
             target_dir: None,
             enabled: cuda_enabled(),
         }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
 use warpsync::verify::{self, Case, Settings, Status, Verdict};
-use warpsync::{Device, Dim};
+use warpsync::{Device, Dim, ptx};
 
 use crate::{Exit, note};
 
@@ -104,9 +104,17 @@ impl Arguments {
         }
         let [passed, failed, skipped] = [Status::Passed, Status::Failed, Status::Skipped]
             .map(|status| verdicts.iter().filter(|verdict| verdict.status == status).count());
+        let compiler = self.compiler(&device);
         if self.json {
-            writeln!(out, "{:#}", json!({ "device": device.to_string(), "cases": rows }))?;
+            let mut all = json!({ "device": device.to_string(), "cases": rows });
+            if let Some(compiler) = compiler {
+                all["compiler"] = json!(compiler);
+            }
+            writeln!(out, "{all:#}")?;
         } else {
+            if let Some(compiler) = compiler {
+                writeln!(out, "PTX compiled by {compiler}")?;
+            }
             writeln!(out, "{passed} passed, {failed} failed, {skipped} skipped on {device}")?;
         }
         if device.is_simulator() {
@@ -118,6 +126,13 @@ impl Arguments {
             (_, _, 1..) if named => Err("a case that was asked for by name was skipped".into()),
             _ => Ok(ExitCode::SUCCESS),
         }
+    }
+
+    /// What made the PTX that the device runs, if it runs any.
+    fn compiler(&self, device: &Device) -> Option<&'static str> {
+        let runs_ptx = !device.is_simulator() || matches!(self.device, Some(Choice::Interpreter));
+        let first_line = ptx::CASES.text(u32::MAX).filter(|_| runs_ptx)?.lines().next()?;
+        Some(first_line.strip_prefix("// Compiled by ").unwrap_or("warpsync-build"))
     }
 
     fn on_target(&self, device: Device) -> Result<Device, String> {

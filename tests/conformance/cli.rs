@@ -27,6 +27,8 @@ fn warpsync(arguments: &str) -> (i32, String, String) {
     outcome(&mut command(arguments))
 }
 
+const COMPILER: &str = if cfg!(feature = "rust-cuda") { "Rust-CUDA" } else { "warpsync-build" };
+
 fn flag(device: &Device) -> &'static str {
     if device.is_simulator() { "--device sim" } else { "--device cuda" }
 }
@@ -42,6 +44,8 @@ fn verify_names_its_device_and_prints_a_line_a_case() {
         assert_eq!(lines[2][..7], ["ballot-exit", "passed", "1", "x", "32", "8", "8"]);
         assert_eq!(lines[3][..7], ["ballot", "passed", "1", "x", "32", "16", "16"]);
         assert!(out.ends_with(&format!("2 passed, 0 failed, 0 skipped on {device}\n")), "{out}");
+        let named = out.contains(&format!("\nPTX compiled by {COMPILER}\n"));
+        assert_eq!(named, !device.is_simulator(), "{out}");
         assert!(!err.contains('\r'), "progress is for terminals only");
     }
 }
@@ -53,7 +57,10 @@ fn verify_prints_json_and_nothing_else() {
         let case = json!({
             "name": "mutex", "status": "passed", "blocks": 20, "expected": 20, "observed": 20,
         });
-        let expected = json!({ "device": device.to_string(), "cases": [case] });
+        let mut expected = json!({ "device": device.to_string(), "cases": [case] });
+        if !device.is_simulator() {
+            expected["compiler"] = json!(COMPILER);
+        }
         assert_eq!((code, serde_json::from_str::<Value>(&out).unwrap()), (0, expected));
     }
 }

@@ -2,6 +2,7 @@
 //! here runs in a process of its own.
 
 use std::process::Command;
+use std::sync::OnceLock;
 use std::{env, thread};
 
 use warpsync::verify::{Settings, Status};
@@ -12,6 +13,9 @@ use crate::common::devices;
 use crate::{passed, run, verdict};
 
 const SOURCE: &str = include_str!("../../shipped/src/cases/faults.rs");
+
+/// Why the GPU was lost, if that was a panic under Rust-CUDA, which names no line.
+static BARE_TRAP: OnceLock<String> = OnceLock::new();
 
 /// Runs `fault` on each device in a child process, and checks what becomes of the device.
 fn isolated(fault: impl Fn(&Device)) {
@@ -40,7 +44,7 @@ fn isolated(fault: impl Fn(&Device)) {
         ];
         for error in later_calls {
             let Some(Error::DeviceLost { cause, .. }) = error else { panic!("got {error:?}") };
-            assert!(cause.contains("faults.rs:"), "{cause}");
+            assert!(cause.contains("faults.rs:") || BARE_TRAP.get() == Some(&cause), "{cause}");
         }
         assert_eq!(verdict("ballot", &device, Settings::default()).status, Status::Skipped);
     }
@@ -51,6 +55,20 @@ fn assert_line_has(at: &KernelFault, code: &str) {
     assert!(at.file.ends_with("faults.rs"), "{at}");
     let line = SOURCE.lines().nth(at.line as usize - 1).unwrap_or_default();
     assert!(line.contains(code), "{at} is `{line}`");
+}
+
+/// The message and the place of a panic. Under Rust-CUDA a GPU gives neither, and is only lost.
+#[track_caller]
+fn reported_panic<'a>(device: &Device, error: &'a Error) -> Option<(&'a str, &'a KernelFault)> {
+    match (error, cfg!(feature = "rust-cuda") && !device.is_simulator()) {
+        (Error::Panic { message, at, .. }, false) => Some((message, at)),
+        (Error::DeviceLost { cause, .. }, true) => {
+            assert!(cause.contains("LAUNCH_FAILED"), "{cause}");
+            BARE_TRAP.set(cause.clone()).unwrap();
+            None
+        }
+        _ => panic!("{error}"),
+    }
 }
 
 #[test]
@@ -78,7 +96,7 @@ fn of_many_failed_bounds_checks_one_is_reported_whole() {
 fn a_panic_gives_its_message_and_thread() {
     isolated(|device| {
         let error = run(device.launch(panic_in_one_thread(70)).grid(4).block(64)).unwrap_err();
-        let Error::Panic { message, at, .. } = &error else { panic!("{error}") };
+        let Some((message, at)) = reported_panic(device, &error) else { return };
         assert_eq!(message, "this thread was told to panic");
         assert_line_has(at, message);
         assert_eq!((at.block, at.thread), ([1, 0, 0], [6, 0, 0]));
@@ -90,7 +108,7 @@ fn a_panic_inside_core_gives_the_kernels_line() {
     isolated(|device| {
         let (table, out) = (device.zeroed(1).unwrap(), device.zeroed(1).unwrap());
         let error = run(device.launch(index_an_array(&table, 4, &out))).unwrap_err();
-        let Error::Panic { at, .. } = &error else { panic!("{error}") };
+        let Some((_, at)) = reported_panic(device, &error) else { return };
         assert_line_has(at, "table.read(0)[index]");
     });
 }
@@ -101,7 +119,7 @@ fn a_panic_under_a_contended_lock_ends_the_launch() {
         let count = device.zeroed(1).unwrap();
         let launch = device.launch(panic_under_lock(&count, 1000)).grid(132).block(256);
         let error = run(launch).unwrap_err();
-        let Error::Panic { message, at, .. } = &error else { panic!("{error}") };
+        let Some((message, at)) = reported_panic(device, &error) else { return };
         assert_eq!(message, "the count reached its limit");
         assert_line_has(at, message);
     });
@@ -112,6 +130,9 @@ fn assert_leaving_is_reported(device: &Device, staying: usize) {
     let data = device.zeroed(staying).unwrap();
     let error = run(device.launch(sum_after_leaving(&data)).block(128)).unwrap_err();
     assert_eq!(matches!(error, Error::Check(_)), device.is_simulator(), "{error}");
+    if !device.is_simulator() && reported_panic(device, &error).is_none() {
+        return;
+    }
     let line = SOURCE.lines().position(|line| line.contains("team.reduce(size, Sum)")).unwrap() + 1;
     let text = error.to_string();
     // A simulator misses a lane at its first shuffle.

@@ -1,5 +1,8 @@
 //! The PTX interpreter: on the shipped PTX, on PTX that was tampered with, and on the tests' own.
 
+// It does not cover the shipped PTX of that build.
+#![cfg(not(feature = "rust-cuda"))]
+
 #[path = "../common/mod.rs"]
 mod common;
 mod exported;

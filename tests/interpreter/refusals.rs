@@ -38,6 +38,15 @@ fn what_it_lacks_is_named_before_anything_runs() {
 }
 
 #[test]
+fn ptx_from_rust_cuda_is_refused() {
+    let device = Device::simulator();
+    let words = device.zeroed(1).unwrap();
+    let ptx = ptx_of(format!("// Compiled by Rust-CUDA\n{}", module_of("", "")));
+    let report = report_of(device.launch(probe(&words)).interpret(&ptx));
+    assert!(report.to_string().contains("does not cover what Rust-CUDA compiles"), "{report}");
+}
+
+#[test]
 fn ptx_of_another_kernel_or_of_none_is_refused() {
     let device = Device::simulator();
     let words = device.zeroed(1).unwrap();

@@ -25,6 +25,12 @@ pub struct Limits {
     pub linked_later: Vec<String>,
 }
 
+impl Default for Limits {
+    fn default() -> Self {
+        Self { recursion_bytes: 32 << 10, linked_later: vec![] }
+    }
+}
+
 impl Limits {
     /// The module, with a request for stack if the driver cannot work out how much it needs.
     pub fn apply(&self, ptx: String) -> Result<String, Error> {
@@ -129,6 +135,11 @@ mod tests {
     fn an_undefined_symbol_is_named() {
         assert_eq!(outcome(".extern .func (.param .b32 r) vprintf(); .extern .func later();"), "");
         assert_says(".extern .func (.param .b32 r) missing\n(.param .b8 a);", "`missing`");
+        // What libnvvm makes of an intrinsic that it does not know.
+        assert_says(
+            ".extern .func (.param .b32 r) llvm.nvvm.activemask\n()\n;",
+            "`llvm.nvvm.activemask`",
+        );
         assert_says(".extern .global .align 4 .b8 TABLE[16];", "`TABLE`");
     }
 

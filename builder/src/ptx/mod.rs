@@ -4,6 +4,8 @@ mod bounds;
 mod calls;
 mod integers;
 mod limits;
+#[cfg(any(test, feature = "rust-cuda"))]
+pub mod nvvm;
 mod statement;
 mod stores;
 mod version;

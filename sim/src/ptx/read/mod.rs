@@ -60,6 +60,10 @@ impl Module {
     /// # Errors
     /// The first line that is malformed, or past a limit.
     pub fn parse(text: &str) -> Result<Module> {
+        if text.starts_with("// Compiled by Rust-CUDA") {
+            let reason = "the interpreter does not cover what Rust-CUDA compiles".into();
+            return Err(Refusal { line: 1, reason });
+        }
         if text.len() > MOST_BYTES {
             return Err(Refusal {
                 line: 1,

@@ -1,3 +1,0 @@
-//! The kernels as one PTX module, for Rust-CUDA.
-
-extern crate warpsync_shipped;
