@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use warpsync_build::Builder;
 
 const SEEDS: &str = "WARPSYNC_KERNELS";
 const KNOWN: &str = "tests/known.rs";
@@ -40,14 +39,28 @@ fn main() -> Result<()> {
 }
 
 /// Leaves `NAME-smNN.ptx` in `out`, where `NAME` is the folder's.
+#[cfg(not(feature = "rust-cuda"))]
 fn compile(folder: &Path, kernels: &str, out: &Path) -> Result<()> {
     warpsync_generator::write_crate(folder, kernels)?;
     let name = folder.file_name().unwrap_or_default().display();
-    for image in Builder::new(folder).targets(&[75, 80]).line_info(false).build()? {
+    for image in warpsync_build::Builder::new(folder).targets(&[75, 80]).line_info(false).build()? {
         fs::write(out.join(format!("{name}-sm{}.ptx", image.target)), &image.ptx)?;
         for input in image.inputs.iter().filter(|input| !input.starts_with(folder)) {
             println!("cargo::rerun-if-changed={}", input.display());
         }
+    }
+    Ok(())
+}
+
+#[cfg(feature = "rust-cuda")]
+fn compile(folder: &Path, kernels: &str, out: &Path) -> Result<()> {
+    use warpsync_build::rust_cuda::cuda_builder::{CudaBuilder, NvvmArch};
+
+    warpsync_generator::write_crate(folder, kernels)?;
+    let name = folder.file_name().unwrap_or_default().display();
+    for (target, arch) in [(75, NvvmArch::Compute75), (80, NvvmArch::Compute80)] {
+        let ptx = out.join(format!("{name}-sm{target}.ptx"));
+        warpsync_build::rust_cuda::build(CudaBuilder::new(folder).arch(arch).copy_to(ptx))?;
     }
     Ok(())
 }

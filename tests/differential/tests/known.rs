@@ -68,6 +68,9 @@ for_every_slot! {
     part_of_a_float: |a: u32, _| (a as f32 * 0.37).to_bits() as u16;
     joined_words: |a: [Words; 2], b| chosen(b[0].0[0] > 9, joined(&a[0]), joined(&a[1]));
     root_or_nan: |a: f64, b| [settled_f64(a.sqrt()).to_bits(), settled_f32((b as f32).sqrt()).to_bits().into()];
+    overflow_8_bits: |a: u8, b| [a.saturating_add(b), a.saturating_mul(b), (a as i8).saturating_sub(b as i8) as u8];
+    count_64_bits: |a: u64, b| [a.count_ones(), a.leading_zeros(), b.trailing_zeros(), u128::from(b).leading_zeros()];
+    rotate_64_bits: |a: u64, b| [a.rotate_left(b as u32), a.rotate_right(b as u32)];
     recursion: |a: u32, b| walk(if rarely(a) { 400 } else { a % 4 }, b);
     big_frame: |a: u32, b| if rarely(a) { through_16_kib(a, b) } else { a };
     call_by_pointer: |a: u32, b| STEPS[if rarely(a) { 2 } else { a as usize % 2 }](a, b);

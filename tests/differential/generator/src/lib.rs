@@ -101,7 +101,8 @@ pub fn write_crate(folder: &Path, kernels: &str) -> io::Result<()> {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..").canonicalize()?;
     let (name, library) = (folder.file_name().unwrap_or_default(), checkout.join("kernels"));
     let manifest = format!(
-        "[package]\nname = {name:?}\nedition = \"2024\"\n\n\
+        "[package]\nname = {name:?}\nedition = \"2024\"\n\n[lib]\ncrate-type = [\"cdylib\"]\n\n\
+         [features]\nrust-cuda = [\"warpsync-kernels/rust-cuda\"]\n\n\
          [dependencies]\nwarpsync-kernels = {{ path = {library:?} }}\n\n[workspace]\n"
     );
     let root = "#![no_std]\n#![allow(warnings)]\n\nmod kernels;\nmod support;\n\n\

@@ -125,7 +125,22 @@ pub fn arithmetic() -> Vec<Operation> {
         let cast = |&result: &Type| Operation { on, result, template: format!("($T as {result})") };
         all.extend(numbers.iter().filter(|&&result| result != on).map(cast));
     }
+    all.retain(|operation| !(cfg!(feature = "rust-cuda") && differs_under_rust_cuda(operation)));
     all
+}
+
+/// The differences that docs/rust-cuda.md lists.
+fn differs_under_rust_cuda(Operation { on, result, template }: &Operation) -> bool {
+    let has = |parts: &[&str]| parts.iter().any(|part| template.contains(part));
+    match *on {
+        "f32" | "f64" => {
+            *template == format!("($T as {result})") && !FLOATS.contains(result)
+                || has(&["$T % $T"])
+        }
+        "u128" => has(&["rotate_", "isqrt"]),
+        "i128" => has(&["rotate_", "isqrt", "checked_mul", "overflowing_mul", "saturating_mul"]),
+        _ => false,
+    }
 }
 
 /// What a group does, where `#G` names it.
