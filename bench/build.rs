@@ -1,6 +1,8 @@
 //! Compiles the Rust kernels to PTX, and every `peers/*.cu` to a library with nvcc.
 
 mod modules;
+#[cfg(feature = "rust-cuda")]
+mod rust_cuda;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,6 +21,8 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
 
     assemble_matrix(&cuda, &arch, &out);
+    #[cfg(feature = "rust-cuda")]
+    rust_cuda::compile_all(&cuda, &arch, &out);
     let folders = ["peers", "peers/matrix"].map(|at| fs::read_dir(at).expect("bench/peers exists"));
     for entry in folders.into_iter().flatten() {
         let source = entry.expect("bench/peers is readable").path();
@@ -43,7 +47,8 @@ fn main() {
 /// would take longer over its hundreds of kernels than the benchmark does.
 fn assemble_matrix(cuda: &Path, arch: &str, out: &Path) {
     let builder = warpsync_build::Builder::new("matrix").line_info(false);
-    for builder in [builder.clone().targets(&[75]), builder.targets(&[80]).feature("whole")] {
+    let whole = builder.clone().targets(&[80]).feature("whole").feature("sorts");
+    for builder in [builder.targets(&[75]), whole] {
         let image = builder.build().unwrap_or_else(|error| panic!("{error}")).remove(0);
         for input in &image.inputs {
             println!("cargo::rerun-if-changed={}", input.display());

@@ -8,6 +8,7 @@ A table stands between a marker and `<!-- end -->`:
     <!-- versus WORKLOAD/SUBJECT/PEER,... -->          a row for each, beside libcu++ and that peer
     <!-- results-matrix LINE,... -->                   summaries; matrix_report.py names the lines
     <!-- registers -->
+    <!-- compilers -->                                 from results-rust-cuda.json
 
 With --check it changes nothing, and fails if anything is out of date.
 """
@@ -17,12 +18,14 @@ import re
 import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
+import compilers_report
 import matrix_report
 from plots import Times, bars, figure, sweep
 
 ROOT = Path(__file__).resolve().parent.parent
-MARKED = re.compile(r"(<!-- (results|results-by-subject|results-matrix|versus|registers) ([^>]*?) ?-->\n).*?(<!-- end -->)", re.DOTALL)
+MARKED = re.compile(r"(<!-- (results|results-by-subject|results-matrix|versus|registers|compilers) ([^>]*?) ?-->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def markdown(rows: list[list[str]]) -> str:
@@ -61,15 +64,22 @@ def versus_table(times: Times, request: str) -> str:
     return markdown(rows)
 
 
+def load(name: str) -> tuple[dict[str, Any], Times]:
+    results = json.loads((ROOT / "bench" / name).read_text(encoding="utf-8"))
+    return results, {(row["workload"], row["subject"]): row["median_ms"] for row in results["rows"]}
+
+
 def main() -> None:
-    results = json.loads((ROOT / "bench/results.json").read_text(encoding="utf-8"))
-    times: Times = {(row["workload"], row["subject"]): row["median_ms"] for row in results["rows"]}
+    results, times = load("results.json")
 
     def refill(match: re.Match[str]) -> str:
         marker, kind, request, end = match.groups()
         if kind == "registers":
             counts = [[f"`{subject}`", str(count)] for subject, count in results["registers"].items()]
             return marker + markdown([["Kernel", "Registers"], *counts]) + end
+        if kind == "compilers":
+            both, their_times = load("results-rust-cuda.json")
+            return f"{marker}{markdown(compilers_report.summary(their_times))}\nMeasured on an {both['card']}.\n{end}"
         if kind == "versus":
             table = versus_table(times, request)
         elif kind == "results-matrix":

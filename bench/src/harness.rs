@@ -13,6 +13,8 @@ use warpsync::cust::stream::{Stream, StreamFlags};
 use warpsync::cust::sys::CUstream;
 use warpsync::cust::{self, context::Context};
 
+use crate::compilers;
+
 /// A row is timed at least `FEWEST_RUNS` times, and on to `MOST_RUNS` while it has used less than
 /// `BUDGET_MS`. One whose warm-up took over `SLOW_MS` is timed once.
 const FEWEST_RUNS: usize = 3;
@@ -62,6 +64,9 @@ impl Bench {
 
     /// Whether a row was asked for. An empty subject asks about the workload's rows as a whole.
     pub fn wants(&self, workload: &str, subject: &str) -> bool {
+        if compilers::ARE_COMPARED && !subject.is_empty() && !subject.contains('@') {
+            return false;
+        }
         let name = format!("{workload}/{subject}");
         let matches = |pattern: &String| {
             name.starts_with(pattern) || subject.is_empty() && pattern.starts_with(&name)
@@ -159,7 +164,7 @@ impl Bench {
 
     /// Records how many registers a thread of each named kernel of `bench/kernels` uses.
     pub fn record_registers(&self, kernels: &[(&str, &str)]) -> Result<()> {
-        if !self.wants("registers", "") {
+        if compilers::ARE_COMPARED || !self.wants("registers", "") {
             return Ok(());
         }
         let text = crate::PTX.text(self.device.info().capability.unwrap_or(0));

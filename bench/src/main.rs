@@ -2,8 +2,10 @@
 //!
 //! `warpsync-bench [--out FILE] [PATTERN...]` runs the rows whose `workload/subject` starts with a
 //! pattern. With no pattern it runs them all, and writes `bench/results.json` unless told otherwise.
+//! With the `rust-cuda` feature it compares the two compilers, in `bench/results-rust-cuda.json`.
 
 mod collectives;
+mod compilers;
 mod copies;
 mod harness;
 mod locks;
@@ -12,7 +14,7 @@ mod overlap;
 mod raw;
 mod reuse;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -34,18 +36,19 @@ fn main() -> Result<()> {
         }
     }
     // Part of a run must not replace the whole.
-    let out = out.or(patterns
-        .is_empty()
-        .then(|| concat!(env!("CARGO_MANIFEST_DIR"), "/results.json").into()));
+    let file = if compilers::ARE_COMPARED { "results-rust-cuda.json" } else { "results.json" };
+    let out = out.or(patterns.is_empty().then(|| Path::new(env!("CARGO_MANIFEST_DIR")).join(file)));
 
     let bench = Bench::new(patterns)?;
     println!("{}", bench.device);
     locks::run(&bench)?;
     collectives::run(&bench)?;
-    maths::run(&bench)?;
-    overlap::run(&bench)?;
-    reuse::run(&bench)?;
-    copies::run(&bench)?;
+    if !compilers::ARE_COMPARED {
+        maths::run(&bench)?;
+        overlap::run(&bench)?;
+        reuse::run(&bench)?;
+        copies::run(&bench)?;
+    }
 
     let results = bench.results()?;
     if let Some(out) = out {

@@ -2,13 +2,13 @@
 //!
 //! The benchmark launches these kernels by name, so it does not compile them for the host.
 
-#![no_std]
 #![cfg(target_arch = "nvptx64")]
+#![no_std]
 
 #[cfg(feature = "whole")]
 mod checks;
 mod reduce_scan;
-#[cfg(feature = "whole")]
+#[cfg(feature = "sorts")]
 mod sorts;
 
 warpsync_kernels::panic_handler!();

@@ -7,11 +7,12 @@ use anyhow::{Result, ensure};
 use warpsync::{Buffer, Slice};
 use warpsync_bench_kernels::collectives::count_differences;
 
+use crate::compilers;
 use crate::harness::Bench;
 
 pub fn run(bench: &Bench) -> Result<()> {
     matrix::run(bench)?;
-    device_wide::run(bench)
+    if compilers::ARE_COMPARED { Ok(()) } else { device_wide::run(bench) }
 }
 
 fn random_words(len: usize) -> Vec<u32> {

@@ -1,11 +1,12 @@
 //! Workloads whose critical section adds 1 to a plain integer.
 
 use anyhow::{Result, ensure};
-use warpsync::{Buffer, Slice};
+use warpsync::{Buffer, Ptx, Slice};
 use warpsync_bench_kernels::locks::{self as kernels, Layout, Load, Sum, WideSum};
 use warpsync_kernels::{Call, CellLock, Combiner, Mutex, RwLock};
 
 use super::enqueue;
+use crate::compilers;
 use crate::harness::Bench;
 use crate::raw::{PLACE_WORDS, PLACES, Peers, Zeroed, packed, peers};
 
@@ -150,7 +151,9 @@ impl<'a> Workload<'a> {
         layout: Layout,
         call: impl Fn(Zeroed<'a>) -> Call<'a>,
     ) -> Result<()> {
-        self.measure(subject, layout, |words| self.launch(words, &call), || Ok(()))
+        compilers::each(subject, |subject, ptx| {
+            self.measure(subject, layout, |words| self.launch(ptx, words, &call), || Ok(()))
+        })
     }
 
     fn combining(
@@ -175,22 +178,22 @@ impl<'a> Workload<'a> {
             }
             Ok(())
         };
-        self.measure(
-            subject,
-            layout,
-            |words| self.launch(words, |sums| call(sums, &replies)),
-            check,
-        )
+        compilers::each(subject, |subject, ptx| {
+            let launch = |words| self.launch(ptx, words, |sums| call(sums, &replies));
+            self.measure(subject, layout, launch, check)
+        })
     }
 
     fn launch<'b>(
         self,
+        ptx: &Ptx,
         words: Slice<'b, u32>,
         call: impl Fn(Zeroed<'b>) -> Call<'b>,
     ) -> Result<()> {
         // SAFETY: each place starts a page, and `measure` clears it before every launch.
         let call = call(unsafe { Zeroed::new(words) });
-        enqueue(&self.peers.bench.device.launch(call).grid(self.shape[0]).block(self.shape[1]))
+        let [blocks, threads] = self.shape;
+        enqueue(&self.peers.bench.device.launch(call).grid(blocks).block(threads), ptx)
     }
 
     fn measure(

@@ -5,8 +5,8 @@ mod others;
 mod structures;
 
 use anyhow::Result;
-use warpsync::Launch;
 use warpsync::cust::sys::CUstream;
+use warpsync::{Launch, Ptx};
 
 use crate::harness::Bench;
 
@@ -55,7 +55,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     ])
 }
 
-fn enqueue(launch: &Launch) -> Result<()> {
+fn enqueue(launch: &Launch, ptx: &Ptx) -> Result<()> {
     // SAFETY: the PTX is built with this program, and its kernels touch shared data under locks.
-    Ok(unsafe { launch.enqueue(&crate::PTX) }?)
+    Ok(unsafe { launch.enqueue(ptx) }?)
 }

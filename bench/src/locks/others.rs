@@ -6,6 +6,7 @@ use warpsync_bench_kernels::locks::{self as kernels, READERS_TO_A_WRITER, Table}
 use warpsync_kernels::{Call, Element, Mutex, RwLock, Semaphore};
 
 use super::{enqueue, peer_init_semaphore, peer_pass_semaphore, peer_sync_grid};
+use crate::PTX;
 use crate::harness::{Bench, peer};
 
 /// The launch of `all-threads`.
@@ -26,7 +27,7 @@ fn on_zeroed<'a, L: Element, V: PartialEq>(
         ensure!(locks.to_vec()?.into_iter().all(|it| value(it) == expected), "an update was lost");
         check_more()
     };
-    bench.measure(workload, subject, || Ok(locks.clear()?), || enqueue(&launch), check)
+    bench.measure(workload, subject, || Ok(locks.clear()?), || enqueue(&launch, &PTX), check)
 }
 
 /// Every thread reads one table, but for a few that change it.
@@ -91,7 +92,7 @@ pub fn semaphores(bench: &Bench) -> Result<()> {
             .grid(BLOCKS)
             .block(32);
         let reset = || Ok(visits.clear().and(semaphore.copy_from(&[Semaphore::new(permits)]))?);
-        bench.measure(&name, "semaphore", reset, || enqueue(&launch), check)?;
+        bench.measure(&name, "semaphore", reset, || enqueue(&launch, &PTX), check)?;
     }
     Ok(())
 }
@@ -124,7 +125,13 @@ pub fn grid_barriers(bench: &Bench) -> Result<()> {
             })
         };
         bench.measure(name, "cooperative-groups", reset, theirs, check)?;
-        bench.measure(name, "grid-barrier", reset, || enqueue(&call().grid(blocks)), check)?;
+        bench.measure(
+            name,
+            "grid-barrier",
+            reset,
+            || enqueue(&call().grid(blocks), &PTX),
+            check,
+        )?;
     }
     Ok(())
 }

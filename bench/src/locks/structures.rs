@@ -6,6 +6,7 @@ use warpsync_bench_kernels::structures::{self as kernels, Affine, BEST, Sums, TH
 use warpsync_kernels::{Call, Combine, Plain};
 
 use super::enqueue;
+use crate::compilers;
 use crate::harness::Bench;
 use crate::raw::{Peers, Zeroed, peers};
 
@@ -190,7 +191,9 @@ impl<'a, M: Plain> Workload<'a, M> {
         // SAFETY: it is a whole buffer, which `measure` clears before every launch.
         let call = call(unsafe { Zeroed::new(self.home.as_slice()) }, self.io.as_slice());
         let launch = self.peers.bench.device.launch(call).grid(self.shape()[0]).block(THREADS);
-        self.measure(subject, state_at, || enqueue(&launch))
+        compilers::each(subject, |subject, ptx| {
+            self.measure(subject, state_at, || enqueue(&launch, ptx))
+        })
     }
 
     fn measure(

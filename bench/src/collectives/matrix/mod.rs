@@ -11,6 +11,7 @@ use warpsync::Buffer;
 use warpsync::cust::module::Module;
 use warpsync::cust::sys::CUstream;
 
+use crate::compilers;
 use crate::harness::{Bench, peer};
 
 /// Launches a kernel of `bench/matrix` by name. A view is two arguments: an address and a length.
@@ -26,7 +27,8 @@ use launch;
 /// `bench/matrix`, compiled for each target and then assembled for the card.
 struct Modules {
     sm75: Module,
-    sm80: Module,
+    /// From each of [`compilers::ALL`].
+    sm80: Vec<Module>,
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
@@ -36,11 +38,14 @@ pub fn run(bench: &Bench) -> Result<()> {
     let load = |cubin: &[u8]| Module::from_cubin(cubin, &[]);
     let modules = Modules {
         sm75: load(include_bytes!(concat!(env!("OUT_DIR"), "/matrix-sm75.cubin")))?,
-        sm80: load(include_bytes!(concat!(env!("OUT_DIR"), "/matrix-sm80.cubin")))?,
+        sm80: compilers::ALL.iter().map(|by| load(by.matrix)).collect::<Result<_, _>>()?,
     };
     reduce_scan::run(bench, &modules)?;
+    if compilers::ARE_COMPARED {
+        return Ok(());
+    }
     sorts::run(bench, &modules)?;
-    scans::run(bench, &modules.sm80)
+    scans::run(bench, &modules.sm80[0])
 }
 
 /// Launches one of CUB's algorithms for a shape, or returns -1 if it has fewer.
@@ -73,7 +78,12 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    fn ours(&self, subject: &str, module: &Module, kernel: &str) -> Result<()> {
+    fn ours(&self, subject: &str, kernel: &str) -> Result<()> {
+        let mut modules = compilers::ALL.iter().zip(&self.modules.sm80);
+        modules.try_for_each(|(by, module)| self.ours_in(&by.subject(subject), module, kernel))
+    }
+
+    fn ours_in(&self, subject: &str, module: &Module, kernel: &str) -> Result<()> {
         let [input, output] = [self.input, self.output].map(|words| words.as_slice().address());
         let Self { bench, blocks, threads, len, rounds, .. } = *self;
         self.measure(subject, || {
@@ -111,7 +121,7 @@ impl Trial<'_> {
         require_none_wrong(bench, |wrong| {
             for (len, expected) in &self.expected {
                 let (at, period) = (expected.as_slice().address(), expected.len());
-                let (module, floats) = (&self.modules.sm80, u32::from(self.are_floats));
+                let (module, floats) = (&self.modules.sm80[0], u32::from(self.are_floats));
                 // SAFETY: these are the kernel's parameters, and the parts lie inside the output.
                 unsafe {
                     launch!(

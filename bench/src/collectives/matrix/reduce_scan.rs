@@ -151,12 +151,12 @@ fn measure<T: Pod>(
         for algorithm in if is_warp { &["plain"][..] } else { &["plain", "raking"] } {
             for (subject, size) in [("warpsync", exactly.as_str()), ("warpsync-any-size", "any")] {
                 let own = format!("{subject}-{algorithm}");
-                trial.ours(&own, &modules.sm80, &kernel(size, algorithm))?;
+                trial.ours(&own, &kernel(size, algorithm))?;
                 bench.count_for(workload, &own, subject);
             }
             // The two targets differ only in the instruction that reduces integers.
             if rounds > 1 && name.starts_with('u') {
-                trial.ours("warpsync-sm75", &modules.sm75, &kernel(&exactly, algorithm))?;
+                trial.ours_in("warpsync-sm75", &modules.sm75, &kernel(&exactly, algorithm))?;
             }
         }
     }

@@ -87,7 +87,7 @@ fn measure(
                 are_floats: false,
             };
             trial.theirs(cub_sort, &shape)?;
-            trial.ours("warpsync", &modules.sm80, &format!("sort_{shape}").replace('-', "_"))?;
+            trial.ours("warpsync", &format!("sort_{shape}").replace('-', "_"))?;
         }
     }
     Ok(())
