@@ -45,7 +45,9 @@ impl<'a> Statement<'a> {
         if rest.starts_with('(') {
             rest = rest.split_once(')')?.1.trim_start();
         }
-        let (name, rest) = rest.split_at(rest.find(|c| !in_name(c)).unwrap_or(rest.len()));
+        // The dots are those of an intrinsic that libnvvm has left unresolved.
+        let end = rest.find(|letter| !in_name(letter) && letter != '.');
+        let (name, rest) = rest.split_at(end.unwrap_or(rest.len()));
         let parameters = rest.trim_start().strip_prefix('(').and_then(|rest| rest.split_once(')'));
         Some((name, parameters.map_or("", |(parameters, _)| parameters)))
     }
