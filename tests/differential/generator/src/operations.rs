@@ -137,10 +137,9 @@ fn differs_under_rust_cuda(Operation { on, result, template }: &Operation) -> bo
             *template == format!("($T as {result})") && !FLOATS.contains(result)
                 || has(&["$T % $T"])
         }
-        "u8" | "i8" | "u16" | "i16" => has(&["_ones", "_zeros", "ilog2", "power_of_two"]),
-        "u128" => has(&["rotate_", "isqrt"]),
-        "i128" => has(&["rotate_", "isqrt", "checked_mul", "overflowing_mul", "saturating_mul"]),
-        _ => false,
+        "u32" | "i32" => false,
+        "u128" | "i128" => !template.starts_with("($T as "),
+        _ => has(&["_ones", "_zeros", "ilog2", "power_of_two"]),
     }
 }
 
