@@ -132,7 +132,7 @@ pub(crate) fn set_word<T: Plain>(value: &mut T, index: usize, word: u32) {
     // LLVM 22 merges the loads of two words that make a value of 5 to 7 bytes into invalid IR, and
     // the value then reads as zero. It cannot merge a word whose origin is hidden.
     let bytes = crate::arch::opaque(word).to_le_bytes();
-    // Not a loop, for which libnvvm keeps the value in local memory.
+    // No iterator here or in `word_of`: under Rust-CUDA, an 11-byte value then lost its last three.
     match rest {
         [a, b, c] => [*a, *b, *c, _] = bytes,
         [a, b] => [*a, *b, ..] = bytes,
