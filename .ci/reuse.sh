@@ -12,6 +12,12 @@ fail() {
     exit 1
 }
 
+# must_fail WORDS COMMAND...: the command fails, and says those words.
+must_fail() {
+    if "${@:2}" >"$work/log" 2>&1; then fail "\`${*:2}\` passed, but should have said: $1"; fi
+    grep -F -- "$1" "$work/log" || { cat "$work/log"; fail "\`${*:2}\` did not say: $1"; }
+}
+
 # Runs a command with no GPU toolchain and no CUDA in sight.
 on_stock_rust() {
     env -u CUDA_LIBRARY_PATH -u WARPSYNC_CUDA WARPSYNC_TOOLCHAIN=/no/gpu/toolchain \

@@ -1,17 +1,11 @@
 # What can be checked of the Rust-CUDA back end with no Rust-CUDA.
 . .ci/reuse.sh
 
-# must_refuse WORDS COMMAND...
-must_refuse() {
-    if log=$("${@:2}" 2>&1); then fail "\`${*:2}\` passed, but should have said: $1"; fi
-    grep -F -- "$1" <<<"$log" || fail "$log"
-}
-
 echo "== libnvvm knows the back end's intrinsics, and not those of the other"
 known() { python3 .ci/known_intrinsics.py "$WARPSYNC_CUDA/nvvm/lib64/libnvvm.so" "$@"; }
 known kernels/src/arch/{nvvm,ptx}/*.rs
 printf '#[link_name = "llvm.nvvm.activemask"]\nfn active_mask() -> u32;\n' >"$work/unknown.rs"
-must_refuse "does not know llvm.nvvm.activemask" known "$work/unknown.rs"
+must_fail "does not know llvm.nvvm.activemask" known "$work/unknown.rs"
 
 echo "== The call, the back end, the shipped kernels and the example are free of warnings"
 export PATH=$WARPSYNC_TOOLCHAIN/bin:$PATH RUSTC_BOOTSTRAP=1
@@ -33,5 +27,5 @@ lint() {
 WARPSYNC_RUST_CUDA_FLAGS=given lint 75
 
 echo "== A build that lacks our call, or is for too old a GPU, is refused"
-must_refuse 'warpsync_build::rust_cuda::build(builder)' lint 75
-WARPSYNC_RUST_CUDA_FLAGS=given must_refuse 'NvvmArch::Compute75' lint 70
+must_fail 'warpsync_build::rust_cuda::build(builder)' lint 75
+WARPSYNC_RUST_CUDA_FLAGS=given must_fail 'NvvmArch::Compute75' lint 70

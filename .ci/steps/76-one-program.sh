@@ -46,10 +46,7 @@ printf '[source.crates-io]\nreplace-with = "vendored"\n[source.vendored]\ndirect
 export CARGO_HOME=$work/home CARGO_NET_OFFLINE=true CARGO_TARGET_DIR=$work/target
 
 both_give() { test "$(cargo run --quiet "${@:2}")" = "$1" || fail "the two sides do not both give $1"; }
-must_refuse() {
-    if cargo build "${@:2}" >"$work/log" 2>&1; then fail "the build passed, but should have said: $1"; fi
-    grep -F -- "$1" "$work/log" || { cat "$work/log"; fail "the build did not say: $1"; }
-}
+must_refuse() { must_fail "$1" cargo build "${@:2}"; }
 
 echo "== The host's features reach the GPU, except std"
 both_give 3200
