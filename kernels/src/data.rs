@@ -105,7 +105,7 @@ pub(crate) fn word_of<T: Plain>(value: &T, index: usize) -> u32 {
     if let Some(word) = rest.first_chunk() {
         return u32::from_le_bytes(*word);
     }
-    // Not left to the optimizer: under Rust-CUDA the mere mention of a byte splits a value into them.
+    // Not left to the optimizer, so that libnvvm gets no byte-wise code for a value of whole words.
     if const { size_of::<T>().is_multiple_of(4) } {
         return 0;
     }
