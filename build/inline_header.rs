@@ -27,6 +27,10 @@ const START: &str = "\
 
 namespace warpsync {
 namespace inlined {
+
+// Always 0, which the compiler cannot know. Behind each store stands a warp barrier that runs only
+// if it is not: without one, ptxas can make a warp wait for its lanes before one of them unlocks.
+static __constant__ unsigned long long zero;
 ";
 
 const END: &str = "}  // namespace inlined\n}  // namespace warpsync\n\n#endif\n";
@@ -98,13 +102,15 @@ impl<'a> Prototype<'a> {
         }
         let output = if has_result { "\"=r\"(result) " } else { "" };
         let integers: String = names[1..].iter().map(|name| format!("\"r\"({name}), ")).collect();
-        let inputs = format!("\"l\"({0}), {integers}\"r\"(__isShared({0}))", names[0]);
+        let zero = "\"l\"(__cvta_generic_to_constant(&zero))";
+        let inputs = format!("\"l\"({0}), {integers}\"r\"(__isShared({0})), {zero}", names[0]);
         writeln!(text, "      \"warpsync_done:\\n}}\"\n      : {output}: {inputs} : \"memory\");")?;
         Ok(text + if has_result { "  return result;\n}\n" } else { "}\n" })
     }
 }
 
-/// The `asm` block's operands: any result, the parameters, and whether the lock is in shared memory.
+/// The `asm` block's operands: any result, the parameters, whether the lock is in shared memory,
+/// and the address of the word that is always 0.
 struct Operands<'a> {
     symbol: &'a str,
     /// The number of the first parameter's.
@@ -126,6 +132,7 @@ impl Operands<'_> {
             let operand = format!("%{}", self.first + index);
             code = code.replace(&format!("[{}_param_{index}]", self.symbol), &operand);
         }
+        code = code.replace("[warpsync_zero]", &format!("[%{}]", self.first + self.count + 1));
         code = code.replace("[func_retval0]", "%0").replace("ret;", "bra warpsync_done;");
         code = code.replace("ld.param", "mov").replace("st.param", "mov");
         // The C++ compiler mostly knows the address space, where ptxas would test it at run time.

@@ -6,6 +6,7 @@ mod integers;
 mod limits;
 #[cfg(any(test, feature = "rust-cuda"))]
 pub mod nvvm;
+mod publishing;
 mod statement;
 mod stores;
 mod version;
@@ -35,11 +36,23 @@ fn repair(ptx: &str) -> Result<String, Error> {
             },
             None => bounds.added_to(&statement),
         };
+        let guard = statement.instruction().as_ref().and_then(publishing::guard_after);
+        let replacement = match guard {
+            Some(guard) => {
+                Some(format!("{}\n\t{guard}", replacement.as_deref().unwrap_or(statement.text)))
+            }
+            None => replacement,
+        };
         if let Some(replacement) = replacement {
             output += &ptx[copied..statement.start];
             output += &replacement;
             copied = statement.start + statement.text.len();
         }
     }
-    Ok(bounds::without_markers(&(output + &ptx[copied..])))
+    output += &ptx[copied..];
+    if output.contains("[warpsync_zero]") {
+        let header = ".address_size 64";
+        output = output.replacen(header, &format!("{header}\n{}", publishing::ZERO), 1);
+    }
+    Ok(bounds::without_markers(&output))
 }
