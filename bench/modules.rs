@@ -14,7 +14,7 @@ pub fn compile_all(cuda: &Path, arch: &str, out: &Path) {
     }
     // The build script of `warpsync` prints the inline header.
     let include = format!("-I{}", env::var("DEP_WARPSYNC_INCLUDE").expect("warpsync sets it"));
-    let kind = ["-ptx", "-rdc=true", "-I../ptx", &include];
+    let kind = ["-ptx", "-rdc=true", "-I../host/generated", &include];
     compile(cuda, arch, &kind, "peers/linked/from_cpp.cu".as_ref(), out);
 }
 

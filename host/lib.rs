@@ -30,6 +30,7 @@ mod launch;
 mod ops;
 pub mod ptx;
 mod shape;
+#[cfg(feature = "verify")]
 pub mod verify;
 
 pub use buffer::{Buffer, Pinned, Slice};

@@ -58,11 +58,12 @@ macro_rules! include_ptx {
 
 /// The device functions and kernels that other CUDA programs can reuse.
 ///
-/// Like [`CASES`], it is empty in a simulator-only build of a checkout whose kernels were edited
-/// after `ptx/` was generated: stale PTX is never handed out.
+/// Like the others here, it is empty in a simulator-only build of a checkout whose kernels were
+/// edited after their PTX was generated. The build warns of that.
 pub static EXPORT: Ptx = Ptx::new(&include!(concat!(env!("OUT_DIR"), "/export.rs")));
 
 /// The kernels of the conformance cases. Their names and parameters may change between releases.
+#[cfg(feature = "verify")]
 pub static CASES: Ptx = Ptx::new(&include!(concat!(env!("OUT_DIR"), "/cases.rs")));
 
 /// The kernels behind the one-call operations. They too may change between releases.

@@ -20,14 +20,15 @@ mod error;
 mod host;
 mod inputs;
 mod llvm;
-mod ptx;
+mod repairs;
 #[cfg(feature = "rust-cuda")]
 pub mod rust_cuda;
 mod sysroot;
 mod toolchain;
 
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
-use std::{env, fs, process};
+use std::{env, fs, process, thread};
 
 pub use error::Error;
 use host::Host;
@@ -45,7 +46,7 @@ pub struct Builder {
     default_features: bool,
     one_sided: Vec<String>,
     line_info: bool,
-    limits: ptx::Limits,
+    limits: repairs::Limits,
     target_dir: Option<PathBuf>,
     enabled: bool,
 }
@@ -93,7 +94,7 @@ impl Builder {
             default_features: true,
             one_sided: vec!["std".into()],
             line_info: true,
-            limits: ptx::Limits::default(),
+            limits: repairs::Limits::default(),
             target_dir: None,
             enabled: cuda_enabled(),
         }
@@ -237,24 +238,28 @@ impl Builder {
         let sysroot = sysroot::prepare(toolchain, &target_dir)?;
         // Cargo keeps the targets apart by their flags, and compiles the macros once for all.
         let work = target_dir.join("kernels");
-        let _turn = take_turn(&work)?;
-        let image = |&target: &Target| {
+        let image = |target: Target| {
+            let turn = take_turn(&work)?;
             let build = cargo::build(self, toolchain, &sysroot, &work, target)?;
             host.require_same_features(&build, &self.one_sided)?;
             let mut inputs = inputs::files(&build, &workspace, &work)?;
             inputs.extend(host.manifest.clone());
             let variables = inputs::variables(&build)?;
+            // The next run of cargo overwrites the archive, so LLVM works on a copy.
+            let name = build.archive.file_stem().unwrap_or_default().display();
+            let own = work.join(format!("{name}-sm{}", target.sm));
+            let (_own_turn, archive) = (take_turn(&own)?, own.join("crates.a"));
+            fs::copy(&build.archive, &archive).map_err(Error::io(&archive))?;
+            drop(turn);
             let library_crates = self.line_info.then(|| build.library_crates());
-            let ptx =
-                llvm::compile(toolchain, &build.archive, &work, target, library_crates.as_deref())?;
-            Ok(Image {
-                target: target.sm,
-                ptx: ptx::finish(&ptx, &self.limits)?,
-                inputs,
-                variables,
-            })
+            let ptx = llvm::compile(toolchain, &archive, &own, target, library_crates.as_deref())?;
+            let ptx = repairs::finish(&ptx, &self.limits)?;
+            Ok(Image { target: target.sm, ptx, inputs, variables })
         };
-        targets.iter().map(image).collect()
+        thread::scope(|scope| {
+            let jobs = Vec::from_iter(targets.iter().map(|&it| scope.spawn(move || image(it))));
+            jobs.into_iter().map(|job| job.join().unwrap_or_else(|it| resume_unwind(it))).collect()
+        })
     }
 
     fn manifest(&self) -> PathBuf {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 pub use cuda_builder;
 use cuda_builder::CudaBuilder;
 
-use crate::{Error, default_target_dir, inputs, out_dir, ptx, read, take_turn, write};
+use crate::{Error, default_target_dir, inputs, out_dir, read, repairs, take_turn, write};
 
 /// The first line of the PTX, which `warpsync verify` prints and the interpreter refuses.
 const MARK: &str = "// Compiled by Rust-CUDA\n";
@@ -54,7 +54,7 @@ pub fn build(mut builder: CudaBuilder) -> Result<PathBuf, Error> {
     let raw = built.map_err(|error| Error::Compile(format!("cuda_builder: {error}")))?;
     watch_inputs(&raw)?;
     let path = copy.unwrap_or_else(|| raw.with_extension("warpsync.ptx"));
-    let text = ptx::finish(&ptx::nvvm::mended(&read(&raw)?), &ptx::Limits::default())?;
+    let text = repairs::finish(&repairs::nvvm::mended(&read(&raw)?), &repairs::Limits::default())?;
     write(&path, &format!("{MARK}{text}"))?;
     Ok(path)
 }

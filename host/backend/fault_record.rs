@@ -1,7 +1,7 @@
 //! Reads what a kernel's PTX left before it trapped.
 
 use warpsync_kernels::__private::{FaultRecord, OUT_OF_BOUNDS, PANIC};
-use warpsync_sim::ptx::Trap;
+use warpsync_sim::interpreter::Trap;
 
 pub(super) fn trap_of(record: &FaultRecord) -> Option<Trap> {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned();

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use warpsync_kernels::__private::{FAULT_SYMBOL, FaultRecord, Parameter};
-use warpsync_sim::ptx::{Arguments, Instance, Module, Refusal};
+use warpsync_sim::interpreter::{Arguments, Instance, Module, Refusal};
 use warpsync_sim::{Buffer, Launch, Memory, Options, Outcome, Report};
 
 use super::Plan;

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use warpsync::ptx::EXPORT;
-use warpsync_shipped::export::{CHeader, CppHeader};
 
 use crate::{Exit, files};
 
@@ -29,13 +28,13 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Exit {
         let ptx = EXPORT.text(self.sm).ok_or(
-            "this build has no PTX, because the checkout's kernels changed after ptx/ was made: \
-             run `cargo run -p warpsync-ship`, and build again",
+            "this build has no PTX, because the checkout's kernels changed after it was made: \
+             run `cargo run -p warpsync-regenerate`, and build again",
         )?;
         let mut wanted = vec![
             ("warpsync.ptx", ptx.to_owned()),
-            ("warpsync.h", CHeader.to_string()),
-            ("warpsync.hpp", CppHeader.to_string()),
+            ("warpsync.h", include_str!("../generated/warpsync.h").to_owned()),
+            ("warpsync.hpp", include_str!("../generated/warpsync.hpp").to_owned()),
             ("warpsync_inline.hpp", INLINE_HEADER.to_owned()),
         ];
         // A build system may run this every time, and must not then see a change.

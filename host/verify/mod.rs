@@ -12,23 +12,38 @@
 //! # Ok::<(), warpsync::Error>(())
 //! ```
 
+#[path = "atomics/oracle.rs"]
 mod atomics;
+#[path = "ballot/oracle.rs"]
 mod ballot;
+#[path = "barrier/oracle.rs"]
 mod barrier;
+#[path = "cells/oracle.rs"]
 mod cells;
 mod collectives;
+#[path = "combiner/oracle.rs"]
 mod combiner;
+#[path = "combiner_forms/oracle.rs"]
 mod combiner_forms;
+#[path = "compiled/oracle.rs"]
 mod compiled;
 mod driver;
+#[path = "guards/oracle.rs"]
 mod guards;
+mod kernels;
+#[path = "locks_and_gates/oracle.rs"]
 mod locks_and_gates;
+#[path = "maths/oracle.rs"]
 mod maths;
 mod models;
+#[path = "mutex/oracle.rs"]
 mod mutex;
+#[path = "overlap/oracle.rs"]
 mod overlap;
+#[path = "queue/oracle.rs"]
 mod queue;
 mod settings;
+#[path = "signatures/oracle.rs"]
 mod signatures;
 mod trial;
 

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fmt::Debug;
 
+use crate::verify::kernels::cells::TINY_DIGESTS;
+use crate::verify::kernels::combiner::{CALLS, CELLS, QUEUE_CAPACITY};
+use crate::verify::kernels::combiner_forms::MIXED_WORDS;
 use fastrand::Rng;
-use warpsync_shipped::cases::cells::TINY_DIGESTS;
-use warpsync_shipped::cases::combiner::{CALLS, CELLS, QUEUE_CAPACITY};
-use warpsync_shipped::cases::combiner_forms::MIXED_WORDS;
 
 use super::trial::Stop;
 use super::{Shape, Step, Trial};

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::time::Instant;
 
 use warpsync_kernels::Call;
-use warpsync_shipped::cases::faults;
 
 use super::{Settings, Status, Verdict};
 use crate::check::Fault;
@@ -139,8 +138,6 @@ impl<'a> Trial<'a> {
         }
         // A GPU that an earlier case lost is not this one's failure.
         self.device.synchronize().map_err(|error| Stop::Skip(error.to_string()))?;
-        // This has the driver compile the module, which takes seconds that are no case's own.
-        self.device.launch(faults::panic_in_one_thread(0)).resident_blocks(&ptx::CASES)?;
         Ok(())
     }
 

@@ -15,7 +15,7 @@ use super::primitives::DRIVERS;
 use super::support::options;
 
 /// The primitives, and the shipped operations. The conformance kernels are tests.
-const LIBRARY: [&str; 2] = ["kernels/src", "shipped/src/ops"];
+const LIBRARY: [&str; 2] = ["kernels/src", "host/shipped/src/ops"];
 
 struct Exercise {
     name: String,

@@ -3,9 +3,9 @@
 
 use warpsync::check::Fault;
 use warpsync::{Device, Error};
+use warpsync_cases::combiner::OddDigest;
+use warpsync_cases::combiner_forms::{Maps, Mixer};
 use warpsync_kernels::*;
-use warpsync_shipped::cases::combiner::OddDigest;
-use warpsync_shipped::cases::combiner_forms::{Maps, Mixer};
 
 use super::primitives::bump;
 use super::support::{clean, faults, options, run};

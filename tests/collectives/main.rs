@@ -14,3 +14,5 @@ mod simulator_look_back;
 mod simulator_matrix;
 mod simulator_misuse;
 mod simulator_sorts;
+
+use warpsync_cases::collectives::reduce_scan::{Items, RESULTS};

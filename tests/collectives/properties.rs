@@ -2,7 +2,7 @@
 
 use warpsync::verify::{self, Settings, Status};
 use warpsync::{Device, Dim};
-use warpsync_shipped::cases::collectives::reduce_scan::forms_block_sum;
+use warpsync_cases::collectives::reduce_scan::forms_block_sum;
 
 use crate::common::{devices, simulators};
 

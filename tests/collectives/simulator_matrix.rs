@@ -4,10 +4,10 @@ use std::fmt::Debug;
 
 use fastrand::Rng;
 use warpsync::{Buffer, Device};
+use warpsync_cases::collectives::compose;
+use warpsync_cases::collectives::reduce_scan::{HEAD, Items, RESULTS, all_forms, first};
 use warpsync_kernels::collective::*;
 use warpsync_kernels::*;
-use warpsync_shipped::cases::collectives::compose;
-use warpsync_shipped::cases::collectives::reduce_scan::{HEAD, Items, RESULTS, all_forms, first};
 
 use crate::oracle::expected_forms;
 
@@ -16,7 +16,11 @@ fn shift_in([a, b, c]: [u8; 3], [d, e, f]: [u8; 3]) -> [u8; 3] {
     [a.wrapping_mul(d), b.wrapping_mul(d).wrapping_add(e), c ^ f]
 }
 
-warpsync_shipped::reduce_scan_kernels! {
+#[macro_use]
+#[path = "../../host/verify/collectives/kernels/forms.rs"]
+mod forms;
+
+reduce_scan_kernels! {
     tile_2: [u8; 3], shift_in, 0, |_, _, _| warp().tile::<2>();
     tile_4: u64, Sum, 0, |_, _, _| warp().tile::<4>();
     tile_16: [u32; 2], compose, 0, |_, count, _| first(warp().tile::<16>(), count);

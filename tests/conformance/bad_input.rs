@@ -2,9 +2,9 @@
 
 use warpsync::verify::{self, Settings, Status};
 use warpsync::{Device, Error, ptx};
+use warpsync_cases::barrier::exchange_across_grid_barriers;
+use warpsync_cases::faults::store_ranks;
 use warpsync_kernels::{Global, Shared, kernel};
-use warpsync_shipped::cases::barrier::exchange_across_grid_barriers;
-use warpsync_shipped::cases::faults::store_ranks;
 
 use crate::common::{devices, gpu};
 use crate::{passed, run, verdict};

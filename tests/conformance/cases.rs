@@ -2,7 +2,7 @@
 
 use approx::assert_relative_eq;
 use warpsync::verify::{self, Settings, Status};
-use warpsync_shipped::cases::{atomics, ballot};
+use warpsync_cases::{atomics, ballot};
 
 use crate::common::devices;
 use crate::{passed, run, verdict};

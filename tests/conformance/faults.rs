@@ -7,12 +7,12 @@ use std::{env, thread};
 
 use warpsync::verify::{Settings, Status};
 use warpsync::{Device, Error, KernelFault};
-use warpsync_shipped::cases::faults::*;
+use warpsync_cases::faults::*;
 
 use crate::common::devices;
 use crate::{passed, run, verdict};
 
-const SOURCE: &str = include_str!("../../shipped/src/cases/faults.rs");
+const SOURCE: &str = include_str!("kernels/src/faults.rs");
 
 /// Why the GPU was lost, if that was a panic under Rust-CUDA, which names no line.
 static BARE_TRAP: OnceLock<String> = OnceLock::new();

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use warpsync_shipped::cases::parameters::*;
+use warpsync_cases::parameters::*;
 
 use crate::common::devices;
 use crate::run;

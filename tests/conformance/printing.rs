@@ -4,9 +4,9 @@ use std::process::Command;
 use std::{env, thread};
 
 use warpsync::Device;
+use warpsync_cases::printing::print_words;
 use warpsync_kernels::maths::{bf16, f16};
 use warpsync_kernels::{kernel, printing};
-use warpsync_shipped::cases::printing::print_words;
 
 use crate::common::devices;
 use crate::run;

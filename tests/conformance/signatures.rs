@@ -1,11 +1,11 @@
 //! What the `signatures` case cannot show: refusals, faults, and the host's side of locks.
 
 use warpsync::{Device, Error};
+use warpsync_cases::signatures::*;
 use warpsync_kernels::atomic::Atomic;
 use warpsync_kernels::collective::radix_sort_scratch;
 use warpsync_kernels::maths::{bf16, f16};
 use warpsync_kernels::*;
-use warpsync_shipped::cases::signatures::*;
 
 use crate::common::devices;
 use crate::run;

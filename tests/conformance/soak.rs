@@ -6,10 +6,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use warpsync::{Buffer, Device, Launch, Result};
+use warpsync_cases::combiner_forms::form;
+use warpsync_cases::locks_and_gates::{ITEMS, Ledger};
+use warpsync_cases::soak::*;
 use warpsync_kernels::{BlockMutex, CellLock, Element, Latch, Mutex, RwLock, Semaphore};
-use warpsync_shipped::cases::combiner_forms::form;
-use warpsync_shipped::cases::locks_and_gates::{ITEMS, Ledger};
-use warpsync_shipped::cases::soak::*;
 
 use crate::common::{gpu, simulators};
 

@@ -5,8 +5,8 @@ use std::ops::Bound;
 use std::time::Instant;
 
 use warpsync::{Device, Error, Op, Result};
+use warpsync_cases::faults::store_ranks;
 use warpsync_kernels::Plain;
-use warpsync_shipped::cases::faults::store_ranks;
 
 use crate::common::devices;
 use crate::run;

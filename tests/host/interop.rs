@@ -11,8 +11,8 @@ use warpsync::cust::module::Module;
 use warpsync::cust::stream::{Stream, StreamFlags};
 use warpsync::cust::{self, sys};
 use warpsync::{Device, Error, Op, Ptx, ptx};
-use warpsync_shipped::cases::faults::store_ranks;
-use warpsync_shipped::cases::parameters::reverse_through_dynamic_shared;
+use warpsync_cases::faults::store_ranks;
+use warpsync_cases::parameters::reverse_through_dynamic_shared;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn StdError>>;
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use warpsync::check::{Options, explore};
 use warpsync::{Device, Error, Result};
+use warpsync_cases::faults::store_ranks;
 use warpsync_kernels::{DynamicShared, Global, Group, block, kernel};
-use warpsync_shipped::cases::faults::store_ranks;
 
 #[kernel]
 fn write_the_last_word(mut memory: DynamicShared, words: usize) {

@@ -5,8 +5,8 @@ use std::thread;
 
 use warpsync::verify::{self, Settings, Status};
 use warpsync::{Buffer, Device, Error, Op, Pinned, Result, Slice};
+use warpsync_cases::mutex::{count_with_mutex, count_with_no_lock};
 use warpsync_kernels::Mutex;
-use warpsync_shipped::cases::mutex::{count_with_mutex, count_with_no_lock};
 
 use crate::common::devices;
 use crate::run;

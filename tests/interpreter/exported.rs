@@ -177,14 +177,15 @@ fn every_function_does_what_the_header_says() {
             .map(Into::into)
             .collect()
     };
-    let header =
-        include_str!("../../ptx/warpsync.h").lines().filter(|line| line.starts_with("__device__"));
+    let header = include_str!("../../host/generated/warpsync.h")
+        .lines()
+        .filter(|line| line.starts_with("__device__"));
     let called: String = checks.iter().map(|check| &*check.body).collect();
     assert_eq!(names(&called), names(&header.collect::<String>()));
 
     for device in ptx_devices() {
         for target in [75, 80] {
-            passes(&device, EXPORT.text(target).expect("ptx/ is stale"), &checks);
+            passes(&device, EXPORT.text(target).expect("host/generated/ is stale"), &checks);
         }
     }
 }

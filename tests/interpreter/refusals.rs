@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use warpsync::check::{Fault, Options};
 use warpsync::{Device, Error, Ptx, ptx};
-use warpsync_sim::ptx::{Arguments, Instance, Module};
+use warpsync_sim::interpreter::{Arguments, Instance, Module};
 use warpsync_sim::{Buffer, Launch, Memory};
 
 use crate::{line_of, module_of, probe, ptx_of, report_of};
@@ -66,7 +66,7 @@ fn ptx_of_another_kernel_or_of_none_is_refused() {
 fn mangled_ptx_is_run_or_refused() {
     const KERNEL: &str = "warpsync_block_sums_f32";
     let rounds = std::env::var("WARPSYNC_FUZZ_FILES").map_or(1500, |count| count.parse().unwrap());
-    let whole = ptx::EXPORT.text(80).expect("ptx/ is stale");
+    let whole = ptx::EXPORT.text(80).expect("host/generated/ is stale");
     // Only the kernel, the variables and the function that reports faults.
     let items = whole.split_inclusive("\n}\n").filter(|item| {
         item.contains(KERNEL)

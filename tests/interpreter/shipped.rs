@@ -3,8 +3,8 @@
 use warpsync::check::Options;
 use warpsync::verify::{self, Settings, Status};
 use warpsync::{Device, Error, ptx};
-use warpsync_shipped::cases::{faults, mutex};
-use warpsync_sim::ptx::Module;
+use warpsync_cases::{faults, mutex};
+use warpsync_sim::interpreter::Module;
 
 fn every_case_passes(target: u32) {
     for case in verify::cases() {
@@ -34,7 +34,7 @@ fn the_interpreter_lacks_nothing_that_is_shipped() {
     for text in
         [ptx::CASES, ptx::OPS, ptx::EXPORT].iter().flat_map(|ptx| [75, 80].map(|sm| ptx.text(sm)))
     {
-        let module = Module::parse(text.expect("ptx/ is stale")).unwrap();
+        let module = Module::parse(text.expect("host/generated/ is stale")).unwrap();
         let names =
             text.unwrap().split(".entry ").skip(1).map(|rest| rest.split('(').next().unwrap());
         assert!(names.map(|name| module.check(name).unwrap()).count() >= 3);

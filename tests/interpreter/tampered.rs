@@ -2,13 +2,13 @@
 
 use warpsync::check::{Cause, Fault, Options, explore};
 use warpsync::{Device, Ptx, ptx};
-use warpsync_shipped::cases::mutex::count_with_mutex;
+use warpsync_cases::mutex::count_with_mutex;
 
 use crate::{ptx_of, report_of};
 
 /// The shipped PTX, with `edit` applied to the text of `count_with_mutex`.
 fn edited(edit: impl Fn(&str) -> String) -> Ptx {
-    let text = ptx::CASES.text(75).expect("ptx/ is stale");
+    let text = ptx::CASES.text(75).expect("host/generated/ is stale");
     let start = text.find(".entry count_with_mutex(").unwrap();
     let end = start + text[start..].find("\n}").unwrap();
     let new = edit(&text[start..end]);

@@ -8,5 +8,5 @@ mod simulator {
     mod commands;
     mod headers;
 
-    const STALE: &str = "ptx/ is stale: run `cargo run -p warpsync-ship`";
+    const STALE: &str = "host/generated/ is stale: run `cargo run -p warpsync-regenerate`";
 }

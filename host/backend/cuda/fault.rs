@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cust::sys::{self, CUdevice};
 use warpsync_kernels::__private::FaultRecord;
-use warpsync_sim::ptx::Trap;
+use warpsync_sim::interpreter::Trap;
 
 use super::driver::{self, Outcome, Status, get};
 use super::handles::Primary;

@@ -2,10 +2,10 @@
 
 use std::fmt::Debug;
 
+use crate::verify::kernels::collectives::compose;
+use crate::verify::kernels::collectives::data_movement::*;
 use warpsync_kernels::collective::look_back_state;
 use warpsync_kernels::{Call, Plain};
-use warpsync_shipped::cases::collectives::compose;
-use warpsync_shipped::cases::collectives::data_movement::*;
 
 use super::{Shape, Step, Trial, awkward_shapes, random, random_map};
 use crate::Buffer;

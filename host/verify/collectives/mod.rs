@@ -6,6 +6,7 @@ mod oracle;
 mod reduce_scan;
 mod sorts;
 
+use super::kernels::collectives::reduce_scan::{Items, RESULTS};
 use super::{Case, Shape, Step, Trial};
 
 pub(super) const CASES: &[Case] = &[

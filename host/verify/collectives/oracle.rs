@@ -1,6 +1,6 @@
 //! What every form of reduce and scan must give, worked out by one loop.
 
-use warpsync_shipped::cases::collectives::reduce_scan::{Items, RESULTS};
+use super::{Items, RESULTS};
 
 /// The results of `all_forms` for each member of a group, given its items and whether it is a head.
 pub fn expected_forms<T: Copy>(

@@ -2,9 +2,9 @@
 
 use std::fmt::Debug;
 
+use crate::verify::kernels::collectives::compose;
+use crate::verify::kernels::collectives::reduce_scan::*;
 use warpsync_kernels::{Call, Plain};
-use warpsync_shipped::cases::collectives::compose;
-use warpsync_shipped::cases::collectives::reduce_scan::*;
 
 use super::oracle::expected_forms;
 use super::{Shape, Step, Trial, awkward_shapes, groups, random, random_map};

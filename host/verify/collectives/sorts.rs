@@ -1,6 +1,6 @@
 //! The block sorts, against the standard library's.
 
-use warpsync_shipped::cases::collectives::sorts::*;
+use crate::verify::kernels::collectives::sorts::*;
 
 use super::{Shape, Step, Trial, awkward_shapes, random};
 

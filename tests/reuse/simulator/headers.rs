@@ -12,15 +12,9 @@ fn the_committed_headers_are_what_the_source_prints() {
     for (name, text) in
         [("warpsync.h", CHeader.to_string()), ("warpsync.hpp", CppHeader.to_string())]
     {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("ptx").join(name);
-        if std::env::var_os("WARPSYNC_BLESS").is_some() {
-            fs::write(&path, &text).unwrap();
-        }
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("host/generated").join(name);
         let committed = fs::read_to_string(&path).unwrap();
-        assert!(
-            committed.lines().eq(text.lines()),
-            "ptx/{name} is stale: run `WARPSYNC_BLESS=1 cargo test --test reuse headers`"
-        );
+        assert!(committed.lines().eq(text.lines()), "{name}: {}", super::STALE);
     }
 }
 

@@ -8,7 +8,7 @@ use crate::branches::COLLECTIVES;
 
 /// The module's text for each target.
 fn texts(module: Ptx) -> [&'static str; 2] {
-    [75, 80].map(|target| module.text(target).expect("ptx/ is stale"))
+    [75, 80].map(|target| module.text(target).expect("host/generated/ is stale"))
 }
 
 #[test]

@@ -5,13 +5,11 @@ use serde_json::{Value, json};
 use crate::{assert_nothing_lost, metadata};
 
 /// A package, a feature, and what it must still turn on.
-const FEATURES: [(&str, &str, Option<&str>); 6] = [
+const FEATURES: [(&str, &str, Option<&str>); 4] = [
     ("warpsync", "cuda", None),
     ("warpsync-kernels", "default", Some("sim")),
     ("warpsync-kernels", "sim", None),
-    ("warpsync-kernels", "cases", None),
-    ("warpsync-kernels", "export", None),
-    ("warpsync-kernels", "ops", None),
+    ("warpsync", "cli", None),
 ];
 
 fn package<'a>(metadata: &'a mut Value, name: &str) -> &'a mut Value {

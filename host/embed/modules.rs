@@ -1,0 +1,70 @@
+//! The PTX modules that warpsync ships, and how they are compiled.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use warpsync_build::Builder;
+
+/// Where the modules are committed.
+pub const GENERATED: &str = "host/generated";
+pub const TARGETS: [u32; 2] = [75, 80];
+
+pub struct Shipped {
+    pub name: &'static str,
+    /// The folder of its kernel crate, and the feature that selects it there.
+    pub folder: &'static str,
+    pub feature: Option<&'static str>,
+    /// Patterns for the files that no other module is made from.
+    pub sources: &'static [&'static str],
+}
+
+pub const MODULES: [Shipped; 3] = [
+    Shipped {
+        name: "cases",
+        folder: "tests/conformance/kernels",
+        feature: None,
+        sources: &[
+            "tests/conformance/kernels/src/**/*.rs",
+            "host/verify/**/kernels.rs",
+            "host/verify/*/kernels/*.rs",
+        ],
+    },
+    Shipped {
+        name: "ops",
+        folder: "host/shipped",
+        feature: Some("ops"),
+        sources: &["host/shipped/src/ops/**/*.rs"],
+    },
+    Shipped {
+        name: "export",
+        folder: "host/shipped",
+        feature: Some("export"),
+        sources: &["host/shipped/src/export/**/*.rs"],
+    },
+];
+
+const FAULT_RECORD: &str = ".global .align 8 .b8 warpsync_fault_record";
+
+impl Shipped {
+    /// With no lines, which an edit of a comment would change.
+    pub fn builder(&self, root: &Path) -> Builder {
+        let builder = Builder::new(root.join(self.folder)).targets(&TARGETS).line_info(false);
+        self.feature.into_iter().fold(builder, Builder::feature)
+    }
+
+    /// The module's text for each of the [`TARGETS`].
+    pub fn compile(&self, builder: &Builder) -> Result<Vec<String>> {
+        let texts = builder.build()?.into_iter().map(|image| image.ptx);
+        if self.name != "export" {
+            return Ok(texts.collect());
+        }
+        // It may be linked with a user's Rust PTX, which defines the same variable.
+        let (strong, weak) = (format!(".visible {FAULT_RECORD}"), format!(".weak {FAULT_RECORD}"));
+        Ok(texts.map(|text| text.replace(&strong, &weak)).collect())
+    }
+
+    /// Its file in `folder`.
+    pub fn file(&self, folder: &Path, target: u32) -> PathBuf {
+        folder.join(format!("{}-sm{target}.ptx", self.name))
+    }
+}
