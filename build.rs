@@ -19,8 +19,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use warpsync_module::target::Target;
 
-use modules::{GENERATED, MODULES, Shipped, TARGETS};
+use modules::{GENERATED, MODULES, Shipped};
 
 fn main() -> Result<()> {
     let (root, out) = (folder("CARGO_MANIFEST_DIR")?, folder("OUT_DIR")?);
@@ -36,7 +37,7 @@ fn main() -> Result<()> {
             println!("cargo::metadata=include={}", out.display());
         }
         let mut rows = String::new();
-        for (target, text) in TARGETS.into_iter().zip(texts) {
+        for (target, text) in Target::shipped().into_iter().zip(texts) {
             fs::write(module.file(&out, target), text)?;
             rows += &format!("({target}, include_str!({:?})),", module.file("".as_ref(), target));
         }
@@ -45,10 +46,12 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The module's text for each of the [`TARGETS`], or for none.
+/// The module's text for each target that is shipped, or for none.
 #[cfg_attr(feature = "rust-cuda", expect(dead_code, reason = "that compiler makes its own"))]
 fn texts(module: &Shipped, root: &Path) -> Result<Vec<String>> {
-    let committed = TARGETS.iter().map(|&sm| source::read(&module.file(&root.join(GENERATED), sm)));
+    let committed = Target::shipped()
+        .into_iter()
+        .map(|sm| source::read(&module.file(&root.join(GENERATED), sm)));
     // A package has no sibling folders, and pins its siblings exactly instead.
     if !root.join("kernels").is_dir() {
         return committed.collect();
@@ -69,7 +72,7 @@ fn texts(module: &Shipped, root: &Path) -> Result<Vec<String>> {
          run `cargo run -p warpsync-regenerate`"
     );
     println!("cargo::rerun-if-env-changed=WARPSYNC_TOOLCHAIN");
-    if cfg!(feature = "cuda") { module.compile(&module.builder(root)) } else { Ok(Vec::new()) }
+    if cfg!(feature = "cuda") { Shipped::compile(&module.builder(root)) } else { Ok(Vec::new()) }
 }
 
 fn folder(variable: &str) -> Result<PathBuf> {

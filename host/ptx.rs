@@ -1,5 +1,7 @@
 //! Compiled kernels, and the PTX that warpsync ships.
 
+use warpsync_module::target::Target;
+
 /// A kernel crate compiled to PTX, for one or more GPU generations.
 ///
 /// Make one with [`include_ptx!`](crate::include_ptx). A device loads it on first use.
@@ -34,7 +36,7 @@ impl Ptx {
 
     /// The text that the interpreter runs.
     pub(crate) fn newest(&self) -> crate::Result<&'static str> {
-        let capability = if self.is_empty() { 75 } else { self.newest_target };
+        let capability = if self.is_empty() { Target::OLDEST.sm } else { self.newest_target };
         self.text(u32::MAX).ok_or(crate::Error::NoPtx { capability })
     }
 }

@@ -1,7 +1,7 @@
 # Packages the crates, installs the command from the packages and from a git URL, and verifies both.
 . .ci/reuse.sh
 
-crates=(warpsync warpsync-build warpsync-kernels warpsync-macros warpsync-shipped warpsync-sim)
+crates=(warpsync warpsync-build warpsync-kernels warpsync-macros warpsync-module warpsync-shipped warpsync-sim)
 # Installing from the packages compiles them all, which is what `--no-verify` leaves out.
 cargo package --quiet --no-verify --allow-dirty --target-dir "$work/packed" "${crates[@]/#/--package=}"
 mkdir "$work/crates"

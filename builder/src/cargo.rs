@@ -10,6 +10,9 @@ use crate::{Builder, Error, Target, llvm, sysroot};
 
 pub const TRIPLE: &str = "nvptx64-nvidia-cuda";
 
+/// Our own crates on the GPU, which are the library even when they come from a folder.
+const OURS: [&str; 2] = ["warpsync_kernels", "warpsync_module"];
+
 const FLAGS: [&str; 6] = [
     // Jump threading copies a barrier or ballot into both arms of a branch.
     "-Zmir-enable-passes=-JumpThreading",
@@ -49,9 +52,9 @@ pub struct Build {
 }
 
 /// rustc's flags for every crate.
-pub fn flags(sm: u32) -> Vec<String> {
+pub fn flags(target: Target) -> Vec<String> {
     let options = llvm::OPTIONS.map(|option| format!("-Cllvm-args={option}"));
-    [&FLAGS.map(String::from)[..], &options, &[format!("-Ctarget-cpu=sm_{sm}")]].concat()
+    [&FLAGS.map(String::from)[..], &options, &[format!("-Ctarget-cpu={}", target.name)]].concat()
 }
 
 pub fn build(
@@ -61,7 +64,7 @@ pub fn build(
     target_dir: &Path,
     target: Target,
 ) -> Result<Build, Error> {
-    let mut flags = flags(target.sm);
+    let mut flags = flags(target);
     flags.push(format!("-Ctarget-feature=+ptx{}", target.isa));
     // LLVM must not move an access before `llvm::races` has seen it.
     flags.push("-Cno-prepopulate-passes".into());
@@ -128,7 +131,7 @@ impl Build {
                 name,
                 manifest: message["manifest_path"].as_str()?.as_ref(),
                 features: features.collect(),
-                is_users: file == self.archive || is_local(message) && name != "warpsync_kernels",
+                is_users: file == self.archive || is_local(message) && !OURS.contains(&name),
             })
         })
     }

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use warpsync_module::target::TARGETS;
+
 const SAME_NAME: &str = "if these are kernels, rename one: PTX has no modules, so a kernel's name \
                          must differ from every other in its crate and in the crates that it uses";
 
@@ -98,7 +100,8 @@ pub enum Error {
     WrongVersion(String),
     /// A target that the builder cannot compile for.
     #[error(
-        "cannot compile for sm_{0}: the targets are 75, 80, 86, 89 and 90; newer GPUs run any of them"
+        "cannot compile for sm_{0}: the targets are {all}; newer GPUs run any of them",
+        all = Vec::from_iter(TARGETS.iter().map(|target| target.sm.to_string())).join(", ")
     )]
     UnsupportedTarget(u32),
     /// Cargo failed; this is what it and rustc printed.
@@ -168,6 +171,15 @@ impl Error {
             text += &format!("\nhelp: {hint}");
         }
         Self::Compile(text)
+    }
+
+    /// Quotes the line of `ptx` that could not be read.
+    pub(crate) fn unreadable(ptx: &str) -> impl FnOnce(warpsync_module::ptx::Error) -> Self {
+        |error| {
+            let line = error.line as usize;
+            let text = ptx.lines().nth(line - 1).unwrap_or_default().trim().into();
+            Self::UnreadablePtx { line, text, reason: error.reason }
+        }
     }
 
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {

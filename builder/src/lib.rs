@@ -30,12 +30,12 @@ use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::{env, fs, process, thread};
 
+use warpsync_module::manifest::Compiler;
+use warpsync_module::target::Target;
+
 pub use error::Error;
 use host::Host;
 use toolchain::Toolchain;
-
-/// The oldest GPU generation that warpsync supports.
-const OLDEST_TARGET: u32 = 75;
 
 /// Says which kernel crate to compile, and how.
 #[derive(Clone, Debug)]
@@ -65,31 +65,12 @@ pub struct Image {
     pub variables: Vec<String>,
 }
 
-/// A GPU generation, and the oldest version of PTX that has it and that CUDA 11 or later reads.
-#[derive(Clone, Copy)]
-struct Target {
-    sm: u32,
-    isa: u32,
-}
-
-impl Target {
-    fn new(sm: u32) -> Result<Self, Error> {
-        let isa = match sm {
-            75 | 80 => 70,
-            86 => 71,
-            89 | 90 => 78,
-            _ => return Err(Error::UnsupportedTarget(sm)),
-        };
-        Ok(Self { sm, isa })
-    }
-}
-
 impl Builder {
     /// A builder for the crate in the folder `path`.
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self {
             path: path.as_ref().into(),
-            targets: vec![OLDEST_TARGET],
+            targets: vec![Target::OLDEST.sm],
             features: vec![],
             default_features: true,
             one_sided: vec!["std".into()],
@@ -221,7 +202,10 @@ impl Builder {
             let error = if packaged { Error::LeftOutOfPackage } else { Error::NoCrate };
             return Err(error(self.manifest()));
         }
-        self.targets.iter().map(|&sm| Target::new(sm)).collect()
+        self.targets
+            .iter()
+            .map(|&sm| Target::find(sm).ok_or(Error::UnsupportedTarget(sm)))
+            .collect()
     }
 
     fn compile(
@@ -253,7 +237,7 @@ impl Builder {
             drop(turn);
             let library_crates = self.line_info.then(|| build.library_crates());
             let ptx = llvm::compile(toolchain, &archive, &own, target, library_crates.as_deref())?;
-            let ptx = repairs::finish(&ptx, &self.limits)?;
+            let ptx = repairs::finish(&ptx, Compiler::Rustc, &self.limits)?;
             Ok(Image { target: target.sm, ptx, inputs, variables })
         };
         thread::scope(|scope| {

@@ -7,11 +7,9 @@ use std::path::{Path, PathBuf};
 
 pub use cuda_builder;
 use cuda_builder::CudaBuilder;
+use warpsync_module::manifest::Compiler;
 
 use crate::{Error, default_target_dir, inputs, out_dir, read, repairs, take_turn, write};
-
-/// The first line of the PTX, which `warpsync verify` prints and the interpreter refuses.
-const MARK: &str = "// Compiled by Rust-CUDA\n";
 
 const FLAGS: [&str; 6] = [
     // Jump threading copies a barrier or vote into both arms of a branch.
@@ -54,8 +52,12 @@ pub fn build(mut builder: CudaBuilder) -> Result<PathBuf, Error> {
     let raw = built.map_err(|error| Error::Compile(format!("cuda_builder: {error}")))?;
     watch_inputs(&raw)?;
     let path = copy.unwrap_or_else(|| raw.with_extension("warpsync.ptx"));
-    let text = repairs::finish(&repairs::nvvm::mended(&read(&raw)?), &repairs::Limits::default())?;
-    write(&path, &format!("{MARK}{text}"))?;
+    let text = repairs::finish(
+        &repairs::nvvm::mended(&read(&raw)?),
+        Compiler::RustCuda,
+        &repairs::Limits::default(),
+    )?;
+    write(&path, &text)?;
     Ok(path)
 }
 

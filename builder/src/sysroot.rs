@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use crate::toolchain::{Toolchain, answer};
-use crate::{Error, OLDEST_TARGET, cargo, take_turn, write};
+use crate::{Error, Target, cargo, take_turn, write};
 
 /// Each crate's name, its root in Rust's library, and what its manifest and build script would set.
 const CRATES: [(&str, &str, &[&str]); 2] = [
@@ -33,7 +33,7 @@ pub fn crates() -> [String; CRATES.len()] {
 
 /// The folder to give rustc as `--sysroot`.
 pub fn prepare(toolchain: &Toolchain, target_dir: &Path) -> Result<PathBuf, Error> {
-    let (commit, flags) = (toolchain.commit()?, cargo::flags(OLDEST_TARGET));
+    let (commit, flags) = (toolchain.commit()?, cargo::flags(Target::OLDEST));
     let mut hasher = DefaultHasher::new();
     (&commit, &flags, CRATES).hash(&mut hasher);
     let root = target_dir.join(format!("sysroot-{:016x}", hasher.finish()));

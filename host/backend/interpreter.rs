@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use warpsync_kernels::__private::{FAULT_SYMBOL, FaultRecord, Parameter};
-use warpsync_sim::interpreter::{Arguments, Instance, Module, Refusal};
+use warpsync_kernels::__private::{FaultRecord, Parameter};
+use warpsync_module::names::{DYNAMIC_SHARED, FAULT_RECORD, SHARED_ARRAY};
+use warpsync_sim::interpreter::{Arguments, Instance, Module, Refusal, report_of};
 use warpsync_sim::{Buffer, Launch, Memory, Options, Outcome, Report};
 
 use super::Plan;
@@ -43,7 +44,7 @@ impl Loaded {
         let module = match parse(text) {
             Ok(module) if module.has_kernel(name) => module,
             Ok(_) => return Err(Error::KernelNotFound { name }),
-            Err(refusal) => return Ok(Err(refusal.report(launch, options))),
+            Err(refusal) => return Ok(Err(report_of(&refusal, launch, options))),
         };
         let no_room = || Error::OutOfHostMemory { requested: text.len() as u128 };
         let instance = match self.0.entry(key(text)) {
@@ -53,15 +54,12 @@ impl Loaded {
 
         let bytes = size_of::<FaultRecord>();
         let record = &Memory::zeroed(bytes, align_of::<FaultRecord>()).ok_or_else(no_room)?;
-        instance
-            .set_variable(&FAULT_SYMBOL.to_string_lossy(), &record.as_ptr().addr().to_le_bytes());
+        instance.set_variable(FAULT_RECORD, &record.as_ptr().addr().to_le_bytes());
         let room =
             Buffer { name: "fault record", memory: record, range: 0..bytes, element_bytes: 1 };
         let buffers = [launch.buffers, &[room]].concat();
         let symbol = |(index, array): (usize, &warpsync_kernels::__private::SharedLayout)| {
-            array
-                .bytes
-                .map_or("warpsync_dynamic_shared".into(), |_| format!("{name}_shared_{index}"))
+            array.bytes.map_or(DYNAMIC_SHARED.into(), |_| format!("{name}{SHARED_ARRAY}{index}"))
         };
         let arguments = Arguments {
             parameters,

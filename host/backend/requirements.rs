@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 /// CUDA 11.0, the first to read PTX 7.0.
 const OLDEST_DRIVER: u32 = 11_000;
-const OLDEST_GPU: u32 = 75;
+const OLDEST_GPU: u32 = warpsync_module::target::Target::OLDEST.sm;
 
 pub(super) fn check_driver(found: u32) -> Result<()> {
     if found < OLDEST_DRIVER {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{ptr, slice};
 
 use warpsync_kernels::__private::{Span, Value};
+use warpsync_module::names::LEFT_A_COLLECTIVE;
 use warpsync_sim::{self as sim, Fault, Memory, Options, Outcome, Report};
 
 use super::interpreter::Loaded;
@@ -159,10 +160,8 @@ fn describe<'a>(name: &'a str, span: Span<'a>) -> Option<sim::Buffer<'a>> {
     Some(sim::Buffer { name, memory, range, element_bytes: span.element_bytes })
 }
 
-/// The library's panic for this misuse. It is the checker's finding, since a GPU does not always look.
-const LEFT_A_COLLECTIVE: &str = "a thread has exited before a collective that needs it";
-
-/// Gives the faults that a GPU can report too the error that a GPU gives them.
+/// Gives the faults that a GPU can report too the error that a GPU gives them. A thread that has left
+/// a collective stays the checker's finding, since a GPU does not always look.
 fn error_of(report: Box<Report>) -> Error {
     let at = |file: &str, line: &u32, block: &[u32; 3], thread: &[u32; 3]| {
         let report = Some(Report::clone(&report));

@@ -9,6 +9,7 @@ use warpsync::ptx::EXPORT;
 
 use crate::{Exit, files};
 
+const OLDEST: u32 = warpsync_module::target::Target::OLDEST.sm;
 const INLINE_HEADER: &str = include_str!(concat!(env!("OUT_DIR"), "/warpsync_inline.hpp"));
 
 /// Write the PTX and its headers, for CUDA C++, C and Python programs
@@ -18,7 +19,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The oldest GPU that must run it, as in sm_75. From 80, integer reductions are faster
-    #[arg(long, value_name = "N", default_value_t = 75, value_parser = clap::value_parser!(u32).range(75..))]
+    #[arg(long, value_name = "N", default_value_t = OLDEST, value_parser = clap::value_parser!(u32).range(OLDEST as i64..))]
     sm: u32,
     /// Replace those files if they exist and differ
     #[arg(long)]

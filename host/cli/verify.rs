@@ -9,6 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
 use warpsync::verify::{self, Case, Settings, Status, Verdict};
 use warpsync::{Device, Dim, ptx};
+use warpsync_module::manifest::Compiler;
 
 use crate::{Exit, note};
 
@@ -131,8 +132,7 @@ impl Arguments {
     /// What made the PTX that the device runs, if it runs any.
     fn compiler(&self, device: &Device) -> Option<&'static str> {
         let runs_ptx = !device.is_simulator() || matches!(self.device, Some(Choice::Interpreter));
-        let first_line = ptx::CASES.text(u32::MAX).filter(|_| runs_ptx)?.lines().next()?;
-        Some(first_line.strip_prefix("// Compiled by ").unwrap_or("warpsync-build"))
+        Compiler::of(ptx::CASES.text(u32::MAX).filter(|_| runs_ptx)?).map(Compiler::name)
     }
 
     fn on_target(&self, device: Device) -> Result<Device, String> {

@@ -6,7 +6,9 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use warpsync_module::names::{PREFIX, ZERO};
+use warpsync_module::ptx::{Function, Instruction, Module, StatementKind, names_in};
 
 use crate::source;
 
@@ -36,6 +38,7 @@ static __constant__ unsigned long long zero;
 const END: &str = "}  // namespace inlined\n}  // namespace warpsync\n\n#endif\n";
 
 pub fn print(root: &Path, ptx: &str) -> Result<String> {
+    let module = Module::parse(ptx)?;
     let (mut text, mut comment) = (START.to_owned(), String::new());
     let guards = source::read(&root.join("host/generated/warpsync.hpp"))?;
     let guards = between(&guards, "namespace warpsync {", "}  // namespace warpsync");
@@ -48,7 +51,8 @@ pub fn print(root: &Path, ptx: &str) -> Result<String> {
         let comment = std::mem::take(&mut comment);
         let Some(function) = Prototype::parse(line) else { continue };
         let Prototype { name, .. } = function;
-        let definition = function.define(ptx).with_context(|| format!("cannot inline {name}"))?;
+        let definition =
+            function.define(&module).with_context(|| format!("cannot inline {name}"))?;
         write!(text, "\n{comment}{definition}")?;
         guards = guards.replace(&format!("warpsync_{name}("), &format!("{name}("));
     }
@@ -74,31 +78,21 @@ impl<'a> Prototype<'a> {
         is_lock.then_some(Self { returns, name, parameters })
     }
 
-    fn define(&self, ptx: &str) -> Result<String> {
+    fn define(&self, module: &Module) -> Result<String> {
         let Self { returns, name, parameters } = *self;
         let names: Vec<_> =
             parameters.split(", ").filter_map(|it| it.rsplit([' ', '*']).next()).collect();
         let has_result = returns != "void";
-        let symbol = format!("warpsync_{name}");
-        // A declaration ahead of its definition has no body of its own.
-        let head = format!(" {symbol}(");
-        let heads = ptx.match_indices(&head).map(|(at, _)| &ptx[at..]);
-        let mut definitions =
-            heads.filter(|rest| rest.find('{') < rest.find(';').or(Some(usize::MAX)));
-        let body = definitions.find_map(|rest| between(rest, "\n{", "\n}"));
-        let operands = Operands { symbol: &symbol, first: has_result.into(), count: names.len() };
+        let function = module.functions().find(|it| it.name.strip_prefix(PREFIX) == Some(name));
+        let function = function.context("the PTX does not define it")?;
 
         let mut text = format!("__device__ __forceinline__ {returns} {name}({parameters}) {{\n");
         if has_result {
             writeln!(text, "  {returns} result;")?;
         }
         text += "  asm volatile(\n      \"{\\n\"\n";
-        for line in body.context("the PTX does not define it")?.lines() {
-            let code = line.split("//").next().unwrap_or_default();
-            let code = code.split_whitespace().collect::<Vec<_>>().join(" ");
-            if !code.is_empty() {
-                writeln!(text, "      \"{}\\n\"", operands.rewrite(&code)?)?;
-            }
+        for line in inlined(function, module.text)? {
+            writeln!(text, "      \"{line}\n\"")?;
         }
         let output = if has_result { "\"=r\"(result) " } else { "" };
         let integers: String = names[1..].iter().map(|name| format!("\"r\"({name}), ")).collect();
@@ -109,38 +103,62 @@ impl<'a> Prototype<'a> {
     }
 }
 
-/// The `asm` block's operands: any result, the parameters, whether the lock is in shared memory,
-/// and the address of the word that is always 0.
-struct Operands<'a> {
-    symbol: &'a str,
-    /// The number of the first parameter's.
-    first: usize,
-    count: usize,
-}
-
-impl Operands<'_> {
-    fn rewrite(&self, statement: &str) -> Result<String> {
-        // The function's own registers must not hide the caller's, which the operands name.
-        let mut code = statement.replace("$L", "warpsync_L").replace('%', "%%");
-        for class in ["%%r", "%%rs", "%%rd", "%%p"] {
-            for next in "0123456789<".chars() {
-                let own = format!("warpsync_{}{next}", &class[2..]);
-                code = code.replace(&format!("{class}{next}"), &own);
+/// The function's statements as an `asm` block has them. Its operands are any result, the
+/// parameters, whether the lock is in shared memory, and the address of the word that is always 0.
+fn inlined(function: &Function, ptx: &str) -> Result<Vec<String>> {
+    let passed =
+        Vec::from_iter(function.results.iter().chain(&function.parameters).map(|it| it.name));
+    let (is_shared, zero) = (format!("%{}", passed.len()), format!("[%{}]", passed.len() + 1));
+    let body = function.body()?;
+    let declared = body.iter().filter_map(|statement| match &statement.kind {
+        StatementKind::Declared(all) => Some(all),
+        _ => None,
+    });
+    let declared = Vec::from_iter(declared.flatten());
+    ensure!(declared.iter().all(|it| it.space == ".reg"), "it needs a frame");
+    // Its own names must not hide the caller's, which the operands stand for.
+    let own = |text: &str| {
+        let (mut renamed, mut copied) = (String::new(), 0);
+        for name in names_in(text).filter(|name| name.starts_with(['%', '$'])) {
+            let start = name.as_ptr().addr() - text.as_ptr().addr();
+            let is_own = name.starts_with('$')
+                || declared.iter().any(|it| it.name == name || it.covers(name));
+            let new = if is_own { format!("{PREFIX}{}", &name[1..]) } else { format!("%{name}") };
+            renamed += &(text[copied..start].to_owned() + &new);
+            copied = start + name.len();
+        }
+        Vec::from_iter((renamed + &text[copied..]).split_whitespace()).join(" ")
+    };
+    let operand = |text: &str| match names_in(text).next().filter(|_| text.starts_with('[')) {
+        Some(ZERO) => zero.clone(),
+        Some(name) if let Some(index) = passed.iter().position(|it| *it == name) => {
+            format!("%{index}")
+        }
+        _ => own(text),
+    };
+    let mut lines = Vec::new();
+    for statement in &body {
+        let StatementKind::Instruction(instruction @ Instruction { guard, opcode, operands }) =
+            &statement.kind
+        else {
+            let is_code = !matches!(statement.kind, StatementKind::Mark(_));
+            lines.extend(is_code.then(|| own(&ptx[statement.span.clone()])));
+            continue;
+        };
+        let operands = Vec::from_iter(operands.iter().map(|text| operand(text)));
+        let code = match instruction.operation() {
+            "call" => bail!("`{instruction}` needs the module"),
+            "ret" => "bra warpsync_done".into(),
+            // The C++ compiler mostly knows the address space, where ptxas would test it at run time.
+            "isspacep" if instruction.has(&["shared"]) => {
+                format!("setp.ne.u32 {}, {is_shared}, 0", operands[0])
             }
-        }
-        for index in 0..self.count {
-            let operand = format!("%{}", self.first + index);
-            code = code.replace(&format!("[{}_param_{index}]", self.symbol), &operand);
-        }
-        code = code.replace("[warpsync_zero]", &format!("[%{}]", self.first + self.count + 1));
-        code = code.replace("[func_retval0]", "%0").replace("ret;", "bra warpsync_done;");
-        code = code.replace("ld.param", "mov").replace("st.param", "mov");
-        // The C++ compiler mostly knows the address space, where ptxas would test it at run time.
-        if let Some(predicate) = between(&code, "isspacep.shared ", ",") {
-            return Ok(format!("setp.ne.u32 {predicate}, %{}, 0;", self.first + self.count));
-        }
-        let needs_more = ["call", ".param", "_param_", ".local", "\""];
-        ensure!(!needs_more.iter().any(|it| code.contains(it)), "`{statement}` needs the module");
-        Ok(code)
+            _ if let Some((_, ty)) = opcode.split_once(".param") => {
+                format!("mov{ty} {}", operands.join(", "))
+            }
+            _ => format!("{opcode} {}", operands.join(", ")),
+        };
+        lines.push(format!("{} {code};", own(&guard.to_string())).trim_start().into());
     }
+    Ok(lines)
 }

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use warpsync_build::Builder;
+use warpsync_module::target::Target;
 
 /// Where the modules are committed.
 pub const GENERATED: &str = "host/generated";
-pub const TARGETS: [u32; 2] = [75, 80];
 
 pub struct Shipped {
     pub name: &'static str,
@@ -43,24 +43,17 @@ pub const MODULES: [Shipped; 3] = [
     },
 ];
 
-const FAULT_RECORD: &str = ".global .align 8 .b8 warpsync_fault_record";
-
 impl Shipped {
     /// With no lines, which an edit of a comment would change.
     pub fn builder(&self, root: &Path) -> Builder {
-        let builder = Builder::new(root.join(self.folder)).targets(&TARGETS).line_info(false);
+        let builder =
+            Builder::new(root.join(self.folder)).targets(&Target::shipped()).line_info(false);
         self.feature.into_iter().fold(builder, Builder::feature)
     }
 
-    /// The module's text for each of the [`TARGETS`].
-    pub fn compile(&self, builder: &Builder) -> Result<Vec<String>> {
-        let texts = builder.build()?.into_iter().map(|image| image.ptx);
-        if self.name != "export" {
-            return Ok(texts.collect());
-        }
-        // It may be linked with a user's Rust PTX, which defines the same variable.
-        let (strong, weak) = (format!(".visible {FAULT_RECORD}"), format!(".weak {FAULT_RECORD}"));
-        Ok(texts.map(|text| text.replace(&strong, &weak)).collect())
+    /// The module's text for each target that is shipped.
+    pub fn compile(builder: &Builder) -> Result<Vec<String>> {
+        Ok(builder.build()?.into_iter().map(|image| image.ptx).collect())
     }
 
     /// Its file in `folder`.

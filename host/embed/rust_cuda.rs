@@ -7,10 +7,10 @@ use anyhow::{Result, anyhow, ensure};
 use warpsync_build::rust_cuda::build;
 use warpsync_build::rust_cuda::cuda_builder::CudaBuilder;
 
-use crate::modules::{Shipped, TARGETS};
+use crate::modules::Shipped;
 use crate::source;
 
-/// The module's text for each of the [`TARGETS`].
+/// The module's text for each target that is shipped.
 pub fn compile(module: &Shipped, root: &Path, out: &Path) -> Result<Vec<String>> {
     let advice = "take warpsync from a checkout or from git, as Rust-CUDA itself is";
     ensure!(
@@ -26,7 +26,7 @@ pub fn compile(module: &Shipped, root: &Path, out: &Path) -> Result<Vec<String>>
         let builder = CudaBuilder::new(folder).arch(arch);
         source::read(&build(builder.copy_to(module.file(out, target)))?)
     };
-    TARGETS.into_iter().map(text).collect()
+    warpsync_module::target::Target::shipped().into_iter().map(text).collect()
 }
 
 /// `cuda_builder` needs a `cdylib`, and runs cargo in its folder. This one is below the user's own,

@@ -117,4 +117,5 @@ pub mod __private {
     };
     pub use bytemuck;
     pub use warpsync_macros::CheckedPod;
+    pub use warpsync_module::name;
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use warpsync::check::{Fault, Options};
 use warpsync::{Device, Error, Ptx, ptx};
+use warpsync_module::ptx::Units;
 use warpsync_sim::interpreter::{Arguments, Instance, Module};
 use warpsync_sim::{Buffer, Launch, Memory};
 
@@ -67,13 +68,7 @@ fn mangled_ptx_is_run_or_refused() {
     const KERNEL: &str = "warpsync_block_sums_f32";
     let rounds = std::env::var("WARPSYNC_FUZZ_FILES").map_or(1500, |count| count.parse().unwrap());
     let whole = ptx::EXPORT.text(80).expect("host/generated/ is stale");
-    // Only the kernel, the variables and the function that reports faults.
-    let items = whole.split_inclusive("\n}\n").filter(|item| {
-        item.contains(KERNEL)
-            || !item.contains(".visible .func") && !item.contains(".entry")
-            || item.contains(".version")
-    });
-    let text: String = items.collect();
+    let text = Units::new(warpsync_module::ptx::Module::parse(whole).unwrap()).text(KERNEL);
     let pieces: Vec<&str> = text.split_inclusive(|c: char| !c.is_alphanumeric()).collect();
     let strays = [
         "-",

@@ -10,6 +10,8 @@ mod races;
 
 use std::path::Path;
 
+use warpsync_module::names;
+
 use crate::toolchain::{Toolchain, answer};
 use crate::{Error, Target, read, write};
 
@@ -43,7 +45,7 @@ pub fn compile(
     let symbols = answer(tool("llvm-nm").args(["--defined-only", "--extern-only"]).arg(archive))?;
     let exports = exports(&symbols);
 
-    write(&work.join("shared_pointer.ll"), include_str!("shared_pointer.ll"))?;
+    write(&work.join("shared_pointer.ll"), &pointers())?;
     let files = ["shared_pointer.ll", "--ignore-non-bitcode", "-o", "linked.bc"];
     answer(tool("llvm-link").arg(archive).args(files))?;
     let wanted = [&exports[..], &libcalls::routines(), &[panics::PLAIN_PANIC]].concat();
@@ -60,7 +62,7 @@ pub fn compile(
         opt.args([&format!("--passes=internalize,globaldce,{passes}"), "-inline-threshold=100000"]);
         answer(opt.args(OPTIONS).arg("mended.ll"))
     };
-    if mended.contains(races::ALLOW) {
+    if mended.contains(names::ALLOW_RACES) {
         write(&work.join("mended.ll"), &races::make_volatile(&optimize(races::PREPARATION)?))?;
     }
     // First what rustc would have run on each crate.
@@ -69,12 +71,30 @@ pub fn compile(
     write(&work.join("optimized.ll"), &optimized)?;
 
     let mut llc = tool("llc");
-    llc.args([format!("--mcpu=sm_{}", target.sm), format!("--mattr=+ptx{}", target.isa)]);
+    llc.args([format!("--mcpu={}", target.name), format!("--mattr=+ptx{}", target.isa)]);
     // The optimizer can narrow a 128-bit conversion to a width that no routine takes.
     llc.args(["-expand-fp-convert-bits=64", "--asm-verbose=false"]).args(OPTIONS);
     answer(llc.args(["optimized.ll", "-o", "raw.ptx"])).map_err(libcalls::explain)?;
-    let ptx = lines.name(&read(&work.join("raw.ptx"))?);
+    let ptx = lines.name(&read(&work.join("raw.ptx"))?) + &constants(&optimized);
     Ok(ptx.replace("\t// begin inline asm\n", "").replace("\t// end inline asm\n", ""))
+}
+
+/// The functions that cast between address spaces, under the names by which kernels call them.
+fn pointers() -> String {
+    include_str!("shared_pointer.ll")
+        .replace("SHARED_POINTER", names::SHARED_POINTER)
+        .replace("GLOBAL_POINTER", names::GLOBAL_POINTER)
+        .replace("SHARED_ADDRESS", names::SHARED_ADDRESS)
+}
+
+/// A mark for each named variable that never changes, which PTX does not tell from one that does.
+fn constants(module: &str) -> String {
+    let variables = module.lines().filter_map(|line| line.strip_prefix("@_")?.split_once(" = "));
+    let is_constant = |rest: &str| {
+        rest.split(' ').find(|word| ["global", "constant"].contains(word)) == Some("constant")
+    };
+    let constants = variables.filter(|(_, rest)| is_constant(rest));
+    constants.map(|(name, _)| format!("{} _{name}\n", names::CONSTANT)).collect()
 }
 
 /// The symbols that were given names of their own. Those of `compiler_builtins` are weak.

@@ -3,9 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-/// `allow_race` runs its closure between these two comments.
-pub const ALLOW: &str = "// warpsync.races.allow";
-const CHECK: &str = "// warpsync.races.check";
+use warpsync_module::names::{ALLOW_RACES as ALLOW, CHECK_RACES as CHECK};
 
 /// Brings each closure between its comments and its variables into registers, and moves nothing.
 pub const PREPARATION: &str = "cgscc(inline,function(sroa)),globaldce";

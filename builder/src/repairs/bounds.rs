@@ -1,37 +1,31 @@
-//! Adds launch bounds to the PTX. rustc has no attribute for them, so `#[kernel]` leaves a comment.
+//! Adds launch bounds to the PTX. rustc has no attribute for them, so `#[kernel]` leaves a mark.
 
 use std::collections::HashMap;
 
-use super::statement::Statement;
+use warpsync_module::names::BOUNDS;
+use warpsync_module::ptx::{Edits, ItemKind, Module};
 
-const MARKER: &str = "// warpsync.bounds ";
-
-/// What each `// warpsync.bounds NAME THREADS BLOCKS` says.
-pub struct Bounds<'a>(HashMap<&'a str, (&'a str, &'a str)>);
-
-impl<'a> Bounds<'a> {
-    pub fn find(ptx: &'a str) -> Self {
-        let marked = ptx.lines().filter_map(|line| {
-            let mut words = line.trim().strip_prefix(MARKER)?.split(' ');
-            Some((words.next()?, (words.next()?, words.next()?)))
-        });
-        Self(marked.collect())
-    }
-
-    /// The header of a marked kernel's definition, with its directives.
-    pub fn added_to(&self, header: &Statement) -> Option<String> {
-        let (name, _) = header.function().filter(|_| !header.text.ends_with(';'))?;
-        let (threads, blocks) = self.0.get(name)?;
-        let mut bounded = format!("{}\n.maxntid {threads}", header.text);
-        if *blocks != "0" {
-            bounded += &format!("\n.minnctapersm {blocks}");
+/// Makes directives of the marks, which it takes out.
+pub fn add(module: &Module, edits: &mut Edits) {
+    let mut bounds = HashMap::new();
+    for item in &module.items {
+        if let ItemKind::Mark(mark) = item.kind
+            && let Some(values) = mark.strip_prefix(BOUNDS)
+            && let [kernel, threads, blocks] = Vec::from_iter(values.split_whitespace())[..]
+        {
+            bounds.insert(kernel, (threads, blocks));
+            let has_line_end = module.text[item.end..].starts_with('\n');
+            edits.replace(item.start.offset..item.end + usize::from(has_line_end), "");
         }
-        Some(bounded)
     }
-}
-
-pub fn without_markers(ptx: &str) -> String {
-    ptx.split_inclusive('\n').filter(|line| !line.trim_start().starts_with(MARKER)).collect()
+    for function in module.functions() {
+        if let Some((&(threads, blocks), body)) = bounds.get(function.name).zip(function.opening) {
+            edits.insert(body.offset, format!(".maxntid {threads}\n"));
+            if blocks != "0" {
+                edits.insert(body.offset, format!(".minnctapersm {blocks}\n"));
+            }
+        }
+    }
 }
 
 #[cfg(test)]

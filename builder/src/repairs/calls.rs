@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::statement::{Statement, bits, is_name, list, words};
+use warpsync_module::ptx::{self, ItemKind, Module, StatementKind, names_in};
 
 #[derive(Default)]
 pub struct Function<'a> {
@@ -18,53 +18,84 @@ pub struct Function<'a> {
 }
 
 #[derive(Default)]
-pub struct Module<'a> {
+pub struct Calls<'a> {
     pub functions: BTreeMap<&'a str, Function<'a>>,
-    /// The functions and variables that it expects from elsewhere.
+    /// The functions and variables that the module expects from elsewhere.
     pub undefined: Vec<&'a str>,
+    shared: BTreeMap<&'a str, u64>,
+    address_taken: BTreeSet<&'a str>,
 }
 
-impl<'a> Module<'a> {
-    pub fn new(statements: &[Statement<'a>]) -> Self {
-        let mut module = Self::default();
-        let (mut shared, mut address_taken) = (BTreeMap::new(), BTreeSet::new());
-        let mut current = "";
-        for statement in statements {
-            let names =
-                words(statement.text).filter(|word| is_name(word) && !word.starts_with('%'));
-            if let Some((name, parameters)) = statement.function() {
-                module.undefined.extend(statement.has(".extern").then_some(name));
-                let function = module.functions.entry(name).or_default();
-                function.is_kernel = statement.has(".entry");
-                function.parameter_bytes = list(parameters).into_iter().fold(0, place);
-                current = name;
-            } else if statement.has(".shared") {
-                shared.extend(names.take(1).map(|name| (name, place(0, statement.text))));
-            } else if statement.has(".extern") {
-                module.undefined.extend(names.take(1));
-            } else if statement.has(".local") {
-                let function = module.functions.entry(current).or_default();
-                function.frame_bytes = place(function.frame_bytes, statement.text);
-            } else if let Some(target) = call_target(statement) {
-                let direct = module.functions.contains_key(target);
-                let function = module.functions.entry(current).or_default();
-                function.callees.extend(direct.then_some(target));
-                function.calls_pointers |= !direct;
-            } else {
-                // The first name is the opcode, or the variable that is being declared.
-                for name in names.skip(1) {
-                    if let Some(&bytes) = shared.get(name) {
-                        module.functions.entry(current).or_default().shared.insert(name, bytes);
-                    } else if module.functions.get(name).is_some_and(|named| !named.is_kernel) {
-                        address_taken.insert(name);
+impl<'a> Calls<'a> {
+    pub fn new(module: &Module<'a>) -> ptx::Result<Self> {
+        let mut calls = Self::default();
+        for item in &module.items {
+            match &item.kind {
+                ItemKind::Variable(it) if it.declared.space == ".shared" => {
+                    calls.shared.insert(it.declared.name, it.declared.end_after(0) as u64);
+                    continue;
+                }
+                ItemKind::Function(header) => {
+                    let function = calls.functions.entry(header.name).or_default();
+                    let end = header.parameters.iter().fold(0, |end, it| it.end_after(end));
+                    (function.is_kernel, function.parameter_bytes) = (header.is_kernel, end as u64);
+                }
+                _ => {}
+            }
+            calls.undefined.extend(item.name().filter(|_| item.linkage == Some(".extern")));
+        }
+        for name in module.variables().filter_map(|it| it.initializer).flat_map(names_in) {
+            calls.note_address(name);
+        }
+        for function in module.functions() {
+            for statement in function.body()? {
+                calls.follow(function.name, &statement.kind);
+            }
+        }
+        for function in calls.functions.values_mut().filter(|function| function.calls_pointers) {
+            function.callees.extend(&calls.address_taken);
+        }
+        Ok(calls)
+    }
+
+    fn follow(&mut self, current: &'a str, statement: &StatementKind<'a>) {
+        match statement {
+            StatementKind::Declared(all) => {
+                for declared in all {
+                    let frame = &mut self.functions.entry(current).or_default().frame_bytes;
+                    match declared.space {
+                        ".local" => *frame = declared.end_after(*frame as usize) as u64,
+                        ".shared" => {
+                            _ = self.shared.insert(declared.name, declared.end_after(0) as u64)
+                        }
+                        _ => {}
                     }
                 }
             }
+            StatementKind::Instruction(call) if call.operation() == "call" => {
+                let target = call.operands.iter().find(|operand| !operand.starts_with('('));
+                let direct = target.filter(|&target| self.functions.contains_key(target));
+                let function = self.functions.entry(current).or_default();
+                function.callees.extend(direct);
+                function.calls_pointers |= direct.is_none();
+            }
+            StatementKind::Instruction(instruction) => {
+                let operands = instruction.operands.iter().filter(|it| !it.starts_with('%'));
+                for name in operands.flat_map(|operand| names_in(operand)) {
+                    if let Some(&bytes) = self.shared.get(name) {
+                        self.functions.entry(current).or_default().shared.insert(name, bytes);
+                    }
+                    self.note_address(name);
+                }
+            }
+            _ => {}
         }
-        for function in module.functions.values_mut().filter(|function| function.calls_pointers) {
-            function.callees.extend(&address_taken);
+    }
+
+    fn note_address(&mut self, name: &'a str) {
+        if self.functions.get(name).is_some_and(|named| !named.is_kernel) {
+            self.address_taken.insert(name);
         }
-        module
     }
 
     /// All that a call of `name` can lead to. That is `name` itself only if it is recursive.
@@ -75,21 +106,4 @@ impl<'a> Module<'a> {
         }
         reached
     }
-}
-
-fn call_target<'a>(statement: &Statement<'a>) -> Option<&'a str> {
-    let call = statement.instruction().filter(|call| words(call.opcode).next() == Some("call"))?;
-    call.operands.into_iter().find(|operand| !operand.starts_with('('))
-}
-
-/// Where a variable such as `.param .align 8 .b8 name[24]` ends, if it is put after `end`.
-fn place(end: u64, declaration: &str) -> u64 {
-    let words: Vec<&str> = words(declaration).collect();
-    let element = u64::from(words.iter().find_map(|word| bits(word)).unwrap_or(8) / 8);
-    // After `.ptr`, it is the alignment of what the parameter points to.
-    let own = words.iter().take_while(|&&word| word != ".ptr");
-    let align = own.skip_while(|&&word| word != ".align").nth(1).and_then(|n| n.parse().ok());
-    let lengths = words.iter().skip_while(|word| !is_name(word)).filter_map(|n| n.parse().ok());
-    let start = end.next_multiple_of(align.unwrap_or(element).max(1));
-    start.saturating_add(lengths.fold(element, u64::saturating_mul))
 }

@@ -3,12 +3,12 @@
 //! ptxas (13.0, and the driver's) takes it that neither is given the most negative number. It keeps
 //! the 17th bit of a 16-bit result, and converts the result of `abs` to a float as if it had a sign.
 
-use super::statement::Instruction;
+use warpsync_module::ptx::Instruction;
 
 /// The same operation, in instructions that ptxas gets right.
 pub fn wrapped(Instruction { guard, opcode, operands }: &Instruction) -> Option<String> {
     let [result, value] = operands[..] else { return None };
-    let steps = match opcode.split_once(".s")? {
+    Some(match opcode.split_once(".s")? {
         (operation @ ("neg" | "abs"), "16") => format!(
             ".reg .b32 %wide; cvt.s32.s16 %wide, {value}; {operation}.s32 %wide, %wide; \
              {guard}cvt.u16.u32 {result}, %wide;"
@@ -19,13 +19,12 @@ pub fn wrapped(Instruction { guard, opcode, operands }: &Instruction) -> Option<
              {guard}min.u{bits} {result}, {value}, %negated;"
         ),
         _ => return None,
-    };
-    Some(format!("{{ {steps} }}"))
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::repairs::repair;
+    use crate::repairs::repaired as repair;
 
     #[test]
     fn only_the_last_step_is_guarded_and_the_rest_of_the_line_stays() {

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::calls::Module;
-use super::statement;
+use warpsync_module::names::STACK;
+use warpsync_module::ptx::Module;
+
+use super::calls::Calls;
 use crate::Error;
 
 /// The limit of PTX before version 8.1.
@@ -15,8 +17,6 @@ const STACK_BYTES: u64 = 512 << 10;
 const SAVED_REGISTER_BYTES: u64 = 1 << 10;
 /// The functions that the driver supplies.
 const SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
-/// The host gives each thread as much stack as this variable has bytes. It reads a size with no copy.
-const STACK_SYMBOL: &str = "warpsync_stack";
 
 /// What the user has allowed.
 #[derive(Clone, Debug)]
@@ -34,8 +34,8 @@ impl Default for Limits {
 impl Limits {
     /// The module, with a request for stack if the driver cannot work out how much it needs.
     pub fn apply(&self, ptx: String) -> Result<String, Error> {
-        let code = statement::without_comments(&ptx)?;
-        let module = Module::new(&statement::split(&code)?);
+        let module = Module::parse(&ptx).and_then(|module| Calls::new(&module));
+        let module = module.map_err(Error::unreadable(&ptx))?;
         let supplied = |name: &&str| {
             SYSTEM_CALLS.contains(name) || self.linked_later.iter().any(|n| n == name)
         };
@@ -47,13 +47,14 @@ impl Limits {
             request = request.max(self.check(&module, name)?);
         }
         Ok(match request {
-            Some(bytes) => format!("{ptx}.weak .global .b8 {STACK_SYMBOL}[{bytes}];\n"),
+            // The host reads a variable's size with no copy, also where it has no text.
+            Some(bytes) => format!("{ptx}.weak .global .b8 {STACK}[{bytes}];\n"),
             None => ptx,
         })
     }
 
     /// The stack that the host must set aside for a kernel, if any.
-    fn check<'a>(&self, module: &Module<'a>, kernel: &'a str) -> Result<Option<u64>, Error> {
+    fn check<'a>(&self, module: &Calls<'a>, kernel: &'a str) -> Result<Option<u64>, Error> {
         let names: BTreeSet<_> = module.reached_from(kernel).into_iter().chain([kernel]).collect();
         let functions = || names.iter().map(|name| &module.functions[name]);
         let shared: BTreeMap<_, _> = functions().flat_map(|function| &function.shared).collect();
@@ -78,7 +79,7 @@ impl Limits {
 
 /// The frames along the deepest chain of calls from `name`, with no function counted twice.
 fn deepest<'a>(
-    module: &Module<'a>,
+    module: &Calls<'a>,
     name: &'a str,
     saved: u64,
     known: &mut BTreeMap<&'a str, u64>,

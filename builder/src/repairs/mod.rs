@@ -2,57 +2,95 @@
 
 mod bounds;
 mod calls;
+mod flow;
+mod hiding;
 mod integers;
 mod limits;
 #[cfg(any(test, feature = "rust-cuda"))]
 pub mod nvvm;
 mod publishing;
-mod statement;
+mod signs;
 mod stores;
-mod version;
+
+use warpsync_module::manifest::Compiler;
+use warpsync_module::names;
+use warpsync_module::ptx::{self, Edits, Function, Module, StatementKind};
 
 use crate::Error;
+use flow::Flow;
 pub use limits::Limits;
 
 /// The text as the driver gets it. A module that the driver would refuse is an error.
-pub fn finish(ptx: &str, limits: &Limits) -> Result<String, Error> {
-    limits.apply(version::raised(repair(ptx)?))
+pub fn finish(ptx: &str, compiler: Compiler, limits: &Limits) -> Result<String, Error> {
+    let repaired = repair(ptx).map_err(Error::unreadable(ptx))?;
+    Ok(compiler.mark() + &limits.apply(repaired)?)
 }
 
 /// Adds launch bounds, and rewrites the instructions that ptxas is known to get wrong.
 ///
 /// Everything else is kept, and text that cannot be read is an error.
-fn repair(ptx: &str) -> Result<String, Error> {
-    let code = statement::without_comments(ptx)?;
-    let bounds = bounds::Bounds::find(ptx);
-    let mut registers = stores::Registers::default();
-    let (mut output, mut copied) = (String::with_capacity(ptx.len()), 0);
-    for statement in statement::split(&code)? {
-        registers.follow(&statement);
-        let replacement = match statement.instruction() {
-            Some(instruction) => match stores::narrowed(&instruction, &registers) {
-                Ok(store) => store.or_else(|| integers::wrapped(&instruction)),
-                Err(reason) => return Err(statement::unreadable(ptx, statement.start, &reason)),
-            },
-            None => bounds.added_to(&statement),
-        };
-        let guard = statement.instruction().as_ref().and_then(publishing::guard_after);
-        let replacement = match guard {
-            Some(guard) => {
-                Some(format!("{}\n\t{guard}", replacement.as_deref().unwrap_or(statement.text)))
-            }
-            None => replacement,
-        };
-        if let Some(replacement) = replacement {
-            output += &ptx[copied..statement.start];
-            output += &replacement;
-            copied = statement.start + statement.text.len();
+fn repair(ptx: &str) -> ptx::Result<String> {
+    let (module, mut edits) = (Module::parse(ptx)?, Edits::default());
+    bounds::add(&module, &mut edits);
+    for function in module.functions() {
+        repair_function(function, &mut edits)?;
+    }
+    for item in &module.items {
+        if item.name().is_some_and(|name| [names::FAULT_RECORD, names::FAULT_CLAIM].contains(&name))
+            && let Some(linkage) = item.linkage
+        {
+            // Modules that are linked together each define these.
+            edits.replace(item.start.offset..item.start.offset + linkage.len(), ".weak");
         }
     }
-    output += &ptx[copied..];
-    if output.contains("[warpsync_zero]") {
-        let header = ".address_size 64";
-        output = output.replacen(header, &format!("{header}\n{}", publishing::ZERO), 1);
+    // A wait for a split barrier's phase by its number needs PTX 7.1, and so the driver of CUDA 11.1.
+    if let Some((version, "7.0")) = module.directive(".version")
+        && ptx.contains("mbarrier.test_wait.parity")
+    {
+        edits.replace(version.span(), ".version 7.1");
     }
-    Ok(bounds::without_markers(&output))
+    if let Some((header, _)) = module.directive(".address_size") {
+        edits.insert(header.end, format!("\n.weak .const .align 8 .b64 {};", names::ZERO));
+    }
+    Ok(edits.print(ptx))
+}
+
+fn repair_function(function: &Function, edits: &mut Edits) -> ptx::Result<()> {
+    let body = function.body()?;
+    let (flow, mut registers) = (Flow::new(&body), stores::Registers::new(function));
+    for statement in &body {
+        registers.follow(&statement.kind);
+        let instruction = match &statement.kind {
+            StatementKind::Instruction(instruction) => instruction,
+            StatementKind::Mark(mark) if let Some(register) = mark.strip_prefix(names::OPAQUE) => {
+                let hidden = hiding::constant(register.trim(), &flow);
+                edits.replace(statement.span.clone(), hidden.unwrap_or_default());
+                continue;
+            }
+            _ => continue,
+        };
+        let unreadable = |reason| ptx::Error { line: statement.line, reason };
+        let steps = (stores::narrowed(instruction, &registers).map_err(unreadable)?)
+            .or_else(|| integers::wrapped(instruction))
+            .or_else(|| hiding::comparison(instruction))
+            .or_else(|| signs::by_bits(instruction, &flow));
+        if let Some(steps) = steps {
+            edits.replace(statement.span.clone(), format!("{{ {steps} }}"));
+        }
+        let after = hiding::extremum(instruction, &flow).or_else(|| publishing::guard(instruction));
+        if let Some(after) = after {
+            edits.insert(statement.span.end, format!("\n\t{after}"));
+        }
+    }
+    Ok(())
+}
+
+/// What becomes of these statements, in a function that has some registers.
+#[cfg(test)]
+fn repaired(code: &str) -> Result<String, Error> {
+    let start =
+        ".func f() { .reg .b16 %rs<3>; .reg .b32 %r<3>, word; .reg .b64 %rd<20>; .reg .f32 %f<2>;";
+    let ptx = format!("{start}{code}}}");
+    let repaired = repair(&ptx).map_err(Error::unreadable(&ptx))?;
+    Ok(repaired[start.len()..repaired.len() - 1].into())
 }

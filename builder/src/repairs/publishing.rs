@@ -7,33 +7,30 @@
 //! So a warp barrier that never runs follows each strong store. Its condition is a word that the
 //! host could write, so ptxas must keep it, and it both ends the basic block and orders memory.
 
-use super::statement::{Instruction, words};
-
-/// A word of constant memory that nothing writes. It is weak, since linked modules each have it.
-pub const ZERO: &str = ".weak .const .align 8 .b64 warpsync_zero;";
-
-const NEVER: &str = "{ .reg .b32 %zero; .reg .pred %never; ld.const.b32 %zero, [warpsync_zero]; \
-                     setp.ne.b32 %never, %zero, 0; @%never bar.warp.sync %zero; }";
+use warpsync_module::names::ZERO;
+use warpsync_module::ptx::Instruction;
 
 /// What must follow this instruction, if another thread may be waiting for what it writes.
-pub fn guard_after(instruction: &Instruction) -> Option<&'static str> {
-    let is_strong = |word| [".relaxed", ".release", ".volatile"].contains(&word);
-    let opcode = instruction.opcode;
-    let publishes = opcode.starts_with("st.") && words(opcode).any(is_strong);
-    publishes.then_some(NEVER)
+pub fn guard(instruction: &Instruction) -> Option<String> {
+    let is_strong = instruction.has(&["relaxed", "release", "volatile"]);
+    (instruction.operation() == "st" && is_strong).then(|| {
+        format!(
+            "{{ .reg .b32 %zero; .reg .pred %never; ld.const.b32 %zero, [{ZERO}]; \
+             setp.ne.b32 %never, %zero, 0; @%never bar.warp.sync %zero; }}"
+        )
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::repairs::repair;
+    use crate::repairs::repaired;
 
     #[test]
     fn each_strong_store_is_guarded_and_no_plain_one() {
-        let ptx = ".address_size 64\n.reg .b32 r; st.b32 [a], r; @p st.release.gpu.b32 [a], r; \
-                   st.volatile.b8 [a], r; st.relaxed.cta.shared.v2.b32 [a], {r, r};";
-        let repaired = repair(ptx).unwrap();
+        let ptx = "st.b32 [a], %r1; @p st.release.gpu.b32 [a], %r1; st.volatile.b8 [a], %r1; \
+                   st.relaxed.cta.shared.v2.b32 [a], {%r1, %r2};";
+        let repaired = repaired(ptx).unwrap();
         assert_eq!(repaired.matches("@%never bar.warp.sync").count(), 3, "{repaired}");
-        assert!(repaired.contains("st.b32 [a], r; @p st.release.gpu.b32 [a], r;\n\t{ .reg"));
-        assert_eq!(repaired.matches(super::ZERO).count(), 1);
+        assert!(repaired.contains("st.b32 [a], %r1; @p st.release.gpu.b32 [a], %r1;\n\t{ .reg"));
     }
 }

@@ -4,63 +4,43 @@
 //! that register, ptxas (13.0, and the driver's) converts the number to an integer instead of taking
 //! its bits, so `x.to_bits() as u16` would be stored as `x as u16`. It gets a `cvt` right.
 
-use super::statement::{Instruction, Statement, bits, is_name, list, words};
+use warpsync_module::ptx::{
+    Declaration, Function, Instruction, StatementKind, elements, type_bits,
+};
 
 /// The registers that are in scope.
-#[derive(Default)]
 pub struct Registers<'a> {
-    declared: Vec<Declared<'a>>,
+    declared: Vec<Declaration<'a>>,
     /// How many had been declared where each open block began.
     blocks: Vec<usize>,
 }
 
-struct Declared<'a> {
-    name: &'a str,
-    /// `%r<9>` declares `%r0` to `%r8`.
-    count: Option<u32>,
-    kind: &'a str,
-}
-
 impl<'a> Registers<'a> {
-    pub fn follow(&mut self, statement: &Statement<'a>) {
-        match statement.text {
-            "{" => self.blocks.push(self.declared.len()),
-            "}" => self.declared.truncate(self.blocks.pop().unwrap_or(0)),
-            text if text.starts_with(".reg") => self.declare(text),
-            _ => {
-                let parameters = statement.function().map_or(vec![], |(_, all)| list(all));
-                let registers = parameters.into_iter().filter(|text| text.starts_with(".reg"));
-                registers.for_each(|text| self.declare(text));
-            }
-        }
+    pub fn new(function: &Function<'a>) -> Self {
+        Self { declared: [&function.results[..], &function.parameters].concat(), blocks: vec![] }
     }
 
-    fn declare(&mut self, text: &'a str) {
-        let Some(kind) = words(text).find(|word| bits(word).is_some()) else { return };
-        for item in list(text) {
-            let mut words = words(item).skip_while(|word| !is_name(word));
-            let (name, count) = (words.next().unwrap_or_default(), words.next());
-            self.declared.push(Declared { name, count: count.and_then(|n| n.parse().ok()), kind });
+    pub fn follow(&mut self, statement: &StatementKind<'a>) {
+        match statement {
+            StatementKind::Open => self.blocks.push(self.declared.len()),
+            StatementKind::Close => self.declared.truncate(self.blocks.pop().unwrap_or(0)),
+            StatementKind::Declared(all) => self.declared.extend(all),
+            _ => {}
         }
     }
 
     /// The type of a register, or of an element such as `pair.x`.
     fn kind(&self, operand: &str) -> Option<&'a str> {
-        let operand = words(operand).next()?;
-        let found = self.declared.iter().rfind(|Declared { name, count, .. }| match count {
-            Some(count) => operand
-                .strip_prefix(name)
-                .is_some_and(|number| number.parse().is_ok_and(|number: u32| number < *count)),
-            None => operand == *name,
-        });
-        found.map(|declared| declared.kind)
+        let name = operand.split('.').next()?;
+        self.declared.iter().rfind(|it| it.space == ".reg" && it.covers(name)).map(|it| it.ty)
     }
 }
 
 /// Gives such a store registers of its own width. The error is why the store cannot be read.
 pub fn narrowed(store: &Instruction, registers: &Registers) -> Result<Option<String>, String> {
     let Instruction { guard, opcode, operands } = store;
-    let Some(stored) = opcode.starts_with("st.").then(|| words(opcode).find_map(bits)).flatten()
+    let Some(stored) =
+        (store.operation() == "st").then(|| store.modifiers().find_map(type_bits)).flatten()
     else {
         return Ok(None);
     };
@@ -69,20 +49,22 @@ pub fn narrowed(store: &Instruction, registers: &Registers) -> Result<Option<Str
     };
     // No register has 8 bits.
     let narrow = stored.max(16);
-    let vector = source.strip_prefix('{').and_then(|inside| inside.strip_suffix('}'));
+    let vector = elements(source);
     let (mut setup, mut values) = (String::new(), Vec::new());
-    for (index, value) in list(vector.unwrap_or(source)).into_iter().enumerate() {
+    for (index, value) in vector.clone().unwrap_or(vec![source]).into_iter().enumerate() {
         values.push(value.to_owned());
-        if !is_name(value) || value == "_" {
+        if value == "_"
+            || value.starts_with(|first: char| "-(".contains(first) || first.is_ascii_digit())
+        {
             continue;
         }
         let kind = registers.kind(value).ok_or(format!("`{value}` is no declared register"))?;
-        let Some(wide) = bits(kind).filter(|&wide| wide > narrow) else { continue };
-        if vector.is_none() && words(opcode).any(|word| [".v2", ".v4", ".v8"].contains(&word)) {
+        let Some(wide) = type_bits(kind).filter(|&wide| wide > narrow) else { continue };
+        if vector.is_none() && store.has(&["v2", "v4", "v8"]) {
             return Err(format!("the elements of `{value}` are not written in braces"));
         }
         let mut value = value.to_owned();
-        if kind.starts_with(".f") {
+        if kind.starts_with('f') {
             setup += &format!(".reg .b{wide} %bits{index}; mov.b{wide} %bits{index}, {value}; ");
             value = format!("%bits{index}");
         }
@@ -96,19 +78,12 @@ pub fn narrowed(store: &Instruction, registers: &Registers) -> Result<Option<Str
     let values = values.join(", ");
     let source = if vector.is_some() { format!("{{{values}}}") } else { values };
     let operands = [&[*address, &source], rest].concat().join(", ");
-    Ok(Some(format!("{{ {setup}{guard}{opcode} {operands}; }}")))
+    Ok(Some(format!("{setup}{guard}{opcode} {operands};")))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::Error;
-
-    const DECLARED: &str =
-        ".reg .b16 %rs<3>; .reg .b32 %r<3>, word; .reg .b64 %rd<20>; .reg .f32 %f<2>;";
-
-    fn repair(code: &str) -> Result<String, Error> {
-        crate::repairs::repair(&format!("{DECLARED}{code}")).map(|ptx| ptx[DECLARED.len()..].into())
-    }
+    use crate::repairs::repaired as repair;
 
     #[test]
     fn a_store_of_part_of_a_register_goes_through_a_narrow_one() {

@@ -85,7 +85,7 @@ impl Pieces {
                 self.values.push(quote!(#private::Value::packed::<#implementor>(#name, #label)));
             }
             Kind::Shared(element, len) => {
-                let array = format!("{symbol}_shared_{slot}");
+                let array = format!("{symbol}{}{slot}", warpsync_module::names::SHARED_ARRAY);
                 let size = quote!(::core::mem::size_of::<#element>());
                 let bytes = quote!(#private::padded(#size * (#len)));
                 let align = quote!(#private::padded(::core::mem::align_of::<#element>()));

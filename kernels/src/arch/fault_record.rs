@@ -1,7 +1,5 @@
 //! What a faulting GPU thread leaves in mapped host memory before it traps.
 
-/// The module variable in which the host stores the address of its [`FaultRecord`].
-pub const FAULT_SYMBOL: &core::ffi::CStr = c"warpsync_fault_record";
 /// [`FaultRecord::kind`] of a panic.
 pub const PANIC: u32 = 1;
 /// [`FaultRecord::kind`] of a failed bounds check.

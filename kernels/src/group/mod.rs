@@ -49,5 +49,5 @@ pub trait Group: Copy {
 #[inline(always)]
 #[track_caller]
 pub(crate) fn require_members(are_present: bool) {
-    assert!(are_present, "a thread has exited before a collective that needs it");
+    assert!(are_present, warpsync_module::name!(LEFT_A_COLLECTIVE));
 }

@@ -18,9 +18,10 @@ use std::process::Command;
 use std::{env, fs, thread};
 
 use anyhow::{Result, ensure};
+use warpsync_module::target::Target;
 use warpsync_shipped::export::{CHeader, CppHeader};
 
-use modules::{GENERATED, MODULES, Shipped, TARGETS};
+use modules::{GENERATED, MODULES, Shipped};
 use places::Places;
 
 fn main() -> Result<()> {
@@ -58,7 +59,9 @@ fn files(root: &Path, module: &Shipped, afresh: bool) -> Result<Vec<(PathBuf, St
     let hash = source::hash(&source::files(root, module)?)?;
     let stamp = format!("{hash}\n{}\n", dependencies(root, module)?);
     let hash_file = source::hash_file(root, module);
-    let paths = TARGETS.map(|target| module.file(&root.join(GENERATED), target));
+    let paths = Vec::from_iter(
+        Target::shipped().into_iter().map(|sm| module.file(&root.join(GENERATED), sm)),
+    );
     let is_current = source::read(&hash_file).is_ok_and(|old| old == stamp)
         && paths.iter().all(|path| path.is_file());
     let mut places = Places::new(root);
@@ -66,7 +69,7 @@ fn files(root: &Path, module: &Shipped, afresh: bool) -> Result<Vec<(PathBuf, St
         paths.iter().map(|path| places.update(&source::read(path)?)).collect()
     } else {
         let builder = module.builder(root).target_dir(root.join("target/nvptx"));
-        module.compile(&builder)?.iter().map(|text| tokens::name(text, &mut places)).collect()
+        Shipped::compile(&builder)?.iter().map(|text| tokens::name(text, &mut places)).collect()
     };
     Ok(paths.into_iter().zip(texts?).chain([(hash_file, stamp)]).collect())
 }

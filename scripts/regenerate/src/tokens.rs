@@ -1,39 +1,37 @@
 //! Names the token of each panic location in our own source, for [`Places::update`].
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
+use warpsync_module::ptx::{Edits, Initial, ItemKind, Module, Number};
 
 use crate::places::{Places, TOKEN};
 
 pub fn name(ptx: &str, places: &mut Places) -> Result<String> {
-    let strings: BTreeMap<&str, String> = ptx.lines().filter_map(string).collect();
-    let is_ours = |file: &&String| file.ends_with(".rs") && !file.starts_with('/');
-    let rewrite = |line: &str| {
-        let found = location(line).and_then(|(head, name, place)| {
-            Some((head, strings.get(name).filter(is_ours)?, place))
-        });
-        let Some((head, file, place)) = found else { return Ok(format!("{line}\n")) };
-        let index = places.of(file)?.iter().position(|&token| token == place);
-        let index = index.with_context(|| format!("no token of {file} is at `{line}`"))?;
-        Ok(format!("{head}, {place}{TOKEN}{file}#{index}\n"))
+    let (module, mut edits) = (Module::parse(ptx)?, Edits::default());
+    for item in &module.items {
+        // A location is the address and the length of its file's name, and then its place.
+        if let ItemKind::Variable(variable) = &item.kind
+            && let [Initial::Address(file, ..), _, Initial::Number(Number::Integer(place))] =
+                variable.values()?[..]
+            && let Some(file) = string(&module, file)
+            && file.ends_with(".rs")
+            && !file.starts_with('/')
+        {
+            let index = places.of(&file)?.iter().position(|&token| token == place);
+            let index = index.with_context(|| format!("no token of {file} is at {place:#x}"))?;
+            edits.replace(item.end - "};".len()..item.end, format!("{TOKEN}{file}#{index}"));
+        }
+    }
+    Ok(edits.print(ptx))
+}
+
+/// The text that a variable holds.
+fn string(module: &Module, name: &str) -> Option<String> {
+    let byte = |value| match value {
+        Initial::Number(Number::Integer(byte)) => u8::try_from(byte).ok(),
+        _ => None,
     };
-    ptx.lines().map(rewrite).collect()
-}
-
-/// The name and the text in a line such as `.global .b8 name[3] = {104, 105};`.
-fn string(line: &str) -> Option<(&str, String)> {
-    let (name, rest) = line.split_once(" .b8 ")?.1.split_once('[')?;
-    let bytes = rest.split_once(" = {")?.1.strip_suffix("};")?.split(", ");
-    let bytes = bytes.map(|byte| byte.parse().ok()).collect::<Option<_>>()?;
-    Some((name, String::from_utf8(bytes).ok()?))
-}
-
-/// All before the place, the file's variable and the place, in `.. = {generic(file), 31, place};`.
-fn location(line: &str) -> Option<(&str, &str, u64)> {
-    let (head, place) = line.strip_suffix("};")?.rsplit_once(", ")?;
-    let name = head.split_once("[3] = {generic(")?.1.split_once(')')?.0;
-    Some((head, name, place.parse().ok()?))
+    let bytes = module.variable(name)?.values().ok()?.into_iter().map(byte);
+    String::from_utf8(bytes.collect::<Option<_>>()?).ok()
 }
 
 #[cfg(test)]
@@ -52,7 +50,7 @@ mod tests {
         let bytes = format!("{:?}", FILE.as_bytes()).replace('[', "{").replace(']', "}");
         format!(
             ".global .align 1 .b8 file[19] = {bytes};\n\
-             .global .align 8 .u64 at[3] = {{generic(file), 18, {}}};\nret;\n",
+             .global .align 8 .u64 at[3] = {{generic(file), 18, {}}};\n",
             column << 32 | line
         )
     }

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use warpsync::ptx::EXPORT;
+use warpsync_module::ptx::{Item, ItemKind, Module};
 use warpsync_shipped::export::{self, CHeader, CppHeader};
 
 #[test]
@@ -21,28 +22,15 @@ fn the_committed_headers_are_what_the_source_prints() {
 /// Whether it is a kernel, and the size of its result, if any, and of each parameter.
 type Signature = (bool, Vec<usize>);
 
-/// The size in a declaration such as `.b32 name` or `.align 4 .b8 name[8]`.
-fn declared_bytes(declaration: &str) -> usize {
-    let bits = declaration.split_whitespace().find_map(|word| {
-        word.strip_prefix('.')?.strip_prefix(['b', 'u', 's', 'f'])?.parse::<usize>().ok()
-    });
-    let count = declaration.split(['[', ']']).nth(1).map_or(1, |count| count.parse().unwrap());
-    bits.unwrap() / 8 * count
-}
-
 /// Everything that the module lets a linker see.
 fn visible_symbols(ptx: &str) -> BTreeMap<String, Signature> {
-    let code: String =
-        ptx.lines().flat_map(|line| [line.split("//").next().unwrap(), "\n"]).collect();
-    let heads = code.split(".visible ").skip(1).map(|rest| rest.split(['{', ';']).next().unwrap());
-    heads
-        .map(|head| {
-            let mut words = head.split([' ', '(', '\n']);
-            let name = words.find(|word| word.starts_with("warpsync_")).unwrap_or(head);
-            let sizes = head.split(".param").skip(1).map(declared_bytes).collect();
-            (name.to_owned(), (head.starts_with(".entry"), sizes))
-        })
-        .collect()
+    let items = Module::parse(ptx).unwrap().items.into_iter();
+    let signature = |item: Item| {
+        let ItemKind::Function(function) = item.kind else { panic!("{item:?} is visible") };
+        let sizes = function.results.iter().chain(&function.parameters).map(|it| it.end_after(0));
+        (function.name.to_owned(), (function.is_kernel, sizes.collect()))
+    };
+    items.filter(|item| item.linkage == Some(".visible")).map(signature).collect()
 }
 
 #[test]

@@ -11,39 +11,18 @@ mod machine;
 mod read;
 
 pub use read::Module;
+pub use warpsync_module::ptx::Error as Refusal;
 
 use crate::{Buffer, Fault, Launch, Memory, Options, Outcome, Report, SharedArray, engine};
 use machine::Machine;
-use std::fmt;
 use std::sync::Arc;
+use warpsync_module::ptx::Result;
 
-/// Why PTX cannot be run.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Refusal {
-    /// The line of the PTX, from 1.
-    pub line: u32,
-    /// What is wrong with it, or what the interpreter lacks.
-    pub reason: String,
+/// The report of a launch that a refusal kept from running.
+pub fn report_of(refusal: &Refusal, launch: &Launch, options: &Options) -> Box<Report> {
+    let faults = vec![Fault::CannotRun { reason: refusal.to_string() }];
+    Box::new(Report { faults, ..Report::new(launch, options) })
 }
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {} of the PTX: {:.300}", self.line, self.reason)
-    }
-}
-
-impl std::error::Error for Refusal {}
-
-impl Refusal {
-    /// The report of a launch that this kept from running.
-    pub fn report(&self, launch: &Launch, options: &Options) -> Box<Report> {
-        let faults = vec![Fault::CannotRun { reason: self.to_string() }];
-        Box::new(Report { faults, ..Report::new(launch, options) })
-    }
-}
-
-type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 /// What a kernel left in memory to say why it traps.
 #[derive(Debug)]
@@ -100,7 +79,7 @@ impl Instance {
         options: &Options,
         progress: &mut dyn FnMut(u64),
     ) -> Result<Outcome, Box<Report>> {
-        let refused = |refusal: Refusal| refusal.report(launch, options);
+        let refused = |refusal: Refusal| report_of(&refusal, launch, options);
         let kernel = self.module.kernel(launch.kernel).map_err(refused)?;
         let parameters = kernel.admit(launch, arguments.parameters).map_err(refused)?;
         let shared: Vec<SharedArray> = (kernel.shared.iter())

@@ -2,18 +2,20 @@
 
 use core::arch::{asm, global_asm};
 
-global_asm!(".extern .shared .align 16 .b8 warpsync_dynamic_shared[];");
+use warpsync_module::name;
+
+global_asm!(concat!(".extern .shared .align 16 .b8 ", name!(DYNAMIC_SHARED), "[];"));
 
 unsafe extern "C" {
     /// An address in the shared window as a pointer. The builder links this in as LLVM IR, because
     /// Rust cannot spell the address-space cast that lets LLVM emit `ld.shared`.
-    #[link_name = "warpsync_shared_pointer"]
+    #[link_name = name!(SHARED_POINTER)]
     pub safe fn shared_pointer(address: usize) -> *mut u8;
     /// The same for an address in global memory.
-    #[link_name = "warpsync_global_pointer"]
+    #[link_name = name!(GLOBAL_POINTER)]
     pub(crate) safe fn global_pointer(address: usize) -> *mut u8;
     /// The address in the shared window of a pointer to shared memory.
-    #[link_name = "warpsync_shared_address"]
+    #[link_name = name!(SHARED_ADDRESS)]
     pub(crate) safe fn shared_address(at: *const u8) -> u32;
 }
 
@@ -24,7 +26,7 @@ pub fn dynamic_shared(_index: usize) -> (*mut u8, usize) {
     // SAFETY: both only read launch constants.
     unsafe {
         asm!(
-            "mov.u64 {}, warpsync_dynamic_shared;",
+            concat!("mov.u64 {}, ", name!(DYNAMIC_SHARED), ";"),
             "mov.u32 {}, %dynamic_smem_size;",
             out(reg64) address,
             out(reg32) bytes,
@@ -67,7 +69,7 @@ macro_rules! __kernel {
             use super::*;
             // The builder turns this comment into `.maxntid` and `.minnctapersm`.
             ::core::arch::global_asm!(
-                concat!("// warpsync.bounds ", $symbol, " {} {}"),
+                concat!($crate::__private::name!(BOUNDS), " ", $symbol, " {} {}"),
                 const $max_threads,
                 const $min_blocks,
             );

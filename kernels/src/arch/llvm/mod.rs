@@ -79,9 +79,9 @@ pub(crate) fn block_count(predicate: bool) -> u32 {
 #[inline(always)]
 pub(crate) fn allowing_races<R>(f: impl FnOnce() -> R) -> R {
     // SAFETY: there is no instruction.
-    unsafe { asm!("// warpsync.races.allow", options(nostack)) };
+    unsafe { asm!(warpsync_module::name!(ALLOW_RACES), options(nostack)) };
     let result = f();
     // SAFETY: there is no instruction.
-    unsafe { asm!("// warpsync.races.check", options(nostack)) };
+    unsafe { asm!(warpsync_module::name!(CHECK_RACES), options(nostack)) };
     result
 }

@@ -43,7 +43,7 @@ macro_rules! __kernel {
             use super::*;
             // The builder turns this comment into `.maxntid` and `.minnctapersm`.
             ::core::arch::global_asm!(
-                concat!("// warpsync.bounds ", $symbol, " {} {}"),
+                concat!($crate::__private::name!(BOUNDS), " ", $symbol, " {} {}"),
                 const $max_threads,
                 const $min_blocks,
             );

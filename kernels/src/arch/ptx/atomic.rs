@@ -231,6 +231,7 @@ pub(crate) unsafe fn wait(
         if until.holds(word) {
             return word;
         }
+        super::note_waiting();
         pause(word);
     }
 }

@@ -27,7 +27,7 @@ pub(crate) fn named_barrier(id: u32, threads: u32, waits: bool) {
 pub(crate) unsafe fn note_split(at: *mut u64, event: SplitEvent, phase: u32) {
     macro_rules! note {
         ($event:literal) => {
-            asm!(concat!("// warpsync.split.", $event, " [{}], {};"),
+            asm!(concat!(warpsync_module::name!(SPLIT), $event, " [{}], {};"),
                 in(reg64) at, in(reg32) phase, options(nostack))
         };
     }
@@ -131,7 +131,9 @@ pub(crate) unsafe fn split_test(
 pub(crate) unsafe fn split_wait(at: *mut u64, phase: Phase, by_atomics: impl FnOnce()) {
     let Some(at) = mbarrier(at) else { return by_atomics() };
     // SAFETY: the caller's promise.
-    while !unsafe { has_ended(at, phase, true) } {}
+    while !unsafe { has_ended(at, phase, true) } {
+        super::note_waiting();
+    }
 }
 
 /// Adds `share`, and returns the old word. Lanes that are here together make one addition.

@@ -7,8 +7,9 @@ use crate::arch::fault_record::{FaultRecord, OUT_OF_BOUNDS, PANIC};
 use crate::arch::{self, Order, ScopeKind, Update};
 
 /// Set by the host after it loads the module; null when another program loaded it.
-#[unsafe(export_name = "warpsync_fault_record")]
+#[unsafe(export_name = warpsync_module::name!(FAULT_RECORD))]
 static mut RECORD: *mut FaultRecord = core::ptr::null_mut();
+#[unsafe(export_name = warpsync_module::name!(FAULT_CLAIM))]
 static mut CLAIMED: u32 = 0;
 
 #[inline(always)]

@@ -2,11 +2,15 @@
 
 use core::arch::asm;
 
-/// The same word, with its origin hidden from LLVM. It costs no instruction.
+use warpsync_module::name;
+
+/// The same word, with its origin hidden from LLVM. It costs no instruction unless it is a constant.
 #[inline(always)]
 pub(crate) fn opaque(mut word: u32) -> u32 {
     // SAFETY: there is no instruction.
-    unsafe { asm!("// {}", inout(reg32) word, options(pure, nomem, nostack)) };
+    unsafe {
+        asm!(concat!(name!(OPAQUE), " {}"), inout(reg32) word, options(pure, nomem, nostack))
+    };
     word
 }
 
@@ -43,7 +47,15 @@ pub(crate) fn keep_conditional() {
 /// Passes the time between two tries: a GPU sleeps, and the simulator parks in `_wait`.
 #[inline(always)]
 pub(crate) fn idle(sleep: impl FnOnce(), _wait: impl FnOnce()) {
+    note_waiting();
     sleep();
+}
+
+/// Marks where a wait has looked in vain. A launch with a time limit gives up there.
+#[inline(always)]
+pub(super) fn note_waiting() {
+    // SAFETY: there is no instruction.
+    unsafe { asm!(name!(WAITING), options(nomem, nostack)) }
 }
 
 /// `form(true)` on a target that has `redux`, and else `form(false)`.

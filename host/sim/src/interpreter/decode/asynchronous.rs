@@ -7,9 +7,9 @@ use crate::interpreter::Result;
 use crate::interpreter::code::{Access, Action, Async, Space, Strength, Value};
 use crate::interpreter::compute::outcome::{GREATER, LESS};
 use crate::interpreter::compute::{Form, Operation, Type};
-use crate::interpreter::read::Number;
 use crate::program::{SplitEvent, SplitWord};
 use crate::{Order, Scope};
+use warpsync_module::ptx::Number;
 
 const SHARED: [(&str, Space); 2] = [("shared", Space::Shared), ("shared::cta", Space::Shared)];
 

@@ -5,16 +5,17 @@ use super::names::Name;
 use super::{Decoder, Jump};
 use crate::interpreter::code::{Access, Action, Signature, Slice, Space, Value};
 use crate::interpreter::compute::Type;
-use crate::interpreter::read::Lexer;
 use crate::interpreter::{Refusal, Result};
 
 impl<'a> Decoder<'a, '_> {
     /// An instruction behind `@p` or `@!p`.
-    pub(super) fn guarded(&mut self, lexer: &mut Lexer<'a>) -> Result<()> {
-        lexer.next();
-        let when = !lexer.eat('!');
-        let predicate = self.named(lexer.word()?)?;
-        let mut instruction = Instruction::read(lexer.word()?, self.line, lexer)?;
+    pub(super) fn guarded(
+        &mut self,
+        mut instruction: Instruction<'a>,
+        predicate: &'a str,
+        when: bool,
+    ) -> Result<()> {
+        let predicate = self.named(predicate)?;
         if instruction.opcode == "bra" {
             self.branch(&mut instruction, predicate, when)?;
             return instruction.finish();

@@ -1,21 +1,9 @@
 //! One instruction as it is written. Its modifiers are a set, from which decoding takes.
 
 use crate::interpreter::compute::Type;
-use crate::interpreter::read::{Lexer, Number};
 use crate::interpreter::{Refusal, Result};
-
-#[derive(Clone, Debug)]
-pub enum Operand<'a> {
-    /// A register, a variable, a function or a label, with an offset.
-    Name(&'a str, u64),
-    Number(Number),
-    /// `!p`.
-    Not(&'a str),
-    /// `[name + offset]`, or `[offset]`.
-    Address(Option<&'a str>, u64),
-    /// `{a, b}`, `(a, b)` or `a|b`.
-    List(Vec<Operand<'a>>),
-}
+use warpsync_module::ptx;
+pub use warpsync_module::ptx::Operand;
 
 pub struct Instruction<'a> {
     /// The opcode with all its modifiers.
@@ -27,11 +15,16 @@ pub struct Instruction<'a> {
 }
 
 impl<'a> Instruction<'a> {
-    /// Reads the operands that follow `text`, and the semicolon.
-    pub fn read(text: &'a str, line: u32, lexer: &mut Lexer<'a>) -> Result<Instruction<'a>> {
-        let mut parts = text.split('.');
-        let (opcode, modifiers) = (parts.next().unwrap_or(text), parts.collect());
-        Ok(Instruction { text, opcode, modifiers, operands: lexer.list(';', operand)?, line })
+    pub fn new(written: &ptx::Instruction<'a>, line: u32) -> Result<Instruction<'a>> {
+        let operands = written.operands.iter().map(|operand| Operand::parse(operand, line));
+        let (opcode, modifiers) = (written.operation(), written.modifiers().collect());
+        Ok(Instruction {
+            text: written.opcode,
+            opcode,
+            modifiers,
+            operands: operands.collect::<Result<_>>()?,
+            line,
+        })
     }
 
     pub fn refusal(&self, reason: &str) -> Refusal {
@@ -81,49 +74,4 @@ impl<'a> Instruction<'a> {
             || format!("with {} operands is lacking from the interpreter", self.operands.len());
         self.operands.clone().try_into().map_err(|_| self.refusal(&reason()))
     }
-}
-
-impl<'a> Operand<'a> {
-    /// The items of a list, or else the operand itself.
-    pub fn items(&self) -> &[Operand<'a>] {
-        match self {
-            Operand::List(items) => items,
-            one => std::slice::from_ref(one),
-        }
-    }
-}
-
-fn operand<'a>(lexer: &mut Lexer<'a>) -> Result<Operand<'a>> {
-    for (open, close) in [('{', '}'), ('(', ')')] {
-        if lexer.eat(open) {
-            return lexer.list(close, scalar).map(Operand::List);
-        }
-    }
-    if lexer.eat('[') {
-        let address = match scalar(lexer)? {
-            Operand::Name(name, offset) => Operand::Address(Some(name), offset),
-            Operand::Number(Number::Integer(address)) => Operand::Address(None, address),
-            _ => return Err(lexer.refusal("expected an address")),
-        };
-        // Textures have more in the brackets, and are refused by name once the operands are read.
-        return if lexer.eat(',') {
-            lexer.skip_to(']').map(|()| Operand::List(Vec::new()))
-        } else {
-            lexer.expect(']').map(|()| address)
-        };
-    }
-    let first = scalar(lexer)?;
-    Ok(if lexer.eat('|') { Operand::List(vec![first, scalar(lexer)?]) } else { first })
-}
-
-fn scalar<'a>(lexer: &mut Lexer<'a>) -> Result<Operand<'a>> {
-    if lexer.eat('!') {
-        return lexer.word().map(Operand::Not);
-    }
-    if let Some(number) = Number::read(lexer)? {
-        return Ok(Operand::Number(number));
-    }
-    let name = lexer.word()?;
-    let signed = lexer.eat('+') || lexer.token == crate::interpreter::read::Token::Mark('-');
-    Ok(Operand::Name(name, if signed { lexer.integer()? } else { 0 }))
 }

@@ -6,7 +6,7 @@ use crate::interpreter::Result;
 use crate::interpreter::code::{Action, Value};
 use crate::interpreter::compute::outcome::{EQUAL, GREATER, LESS, UNORDERED};
 use crate::interpreter::compute::{FloatOperation, Form, Operation, Type, float_bits};
-use crate::interpreter::read::Number;
+use warpsync_module::ptx::Number;
 
 const CLAMPS: [(&str, bool); 2] = [("clamp", true), ("wrap", false)];
 

@@ -12,10 +12,12 @@ mod warp;
 
 use super::code::{Action, Function, Signature, Slice, Step, Value};
 use super::link::{Linker, MOST_STACK_BYTES, Place};
-use super::read::{Declaration, Header, Lexer, Token, declaration, declarator};
+use super::read::{Header, element_type, lacks};
 use super::{Refusal, Result};
-use instruction::Instruction;
+use instruction::{Instruction, Operand};
 use names::{Name, Names, Scope};
+use warpsync_module::names::{ALLOW_RACES, CHECK_RACES, SPLIT, ZERO};
+use warpsync_module::ptx::{self, Declaration, Item, ItemKind, StatementKind};
 
 /// How deep braces can be nested.
 const MOST_SCOPES: usize = 64;
@@ -45,7 +47,9 @@ struct Jump<'a> {
 
 /// Appends a function's steps to the kernel that is being linked.
 pub fn function(linker: &mut Linker, header: &Header) -> Result<Function> {
-    let mut lexer = Lexer::at(&linker.module.text, header.position);
+    let ItemKind::Function(written) = Item::at(&linker.module.text, header.position)?.kind else {
+        unreachable!("a header is that of a function")
+    };
     let (start, mut names) = (linker.kernel.steps.len() as u32, Names::new());
     let mut decoder = Decoder {
         linker,
@@ -58,137 +62,123 @@ pub fn function(linker: &mut Linker, header: &Header) -> Result<Function> {
         line: header.position.line,
         source: None,
     };
-    decoder.header(&mut lexer)?;
-    while decoder.statement(&mut lexer)? {}
+    decoder.header(&written)?;
+    for statement in written.body()? {
+        decoder.line = statement.line;
+        decoder.statement(statement.kind)?;
+    }
     decoder.emit(Action::Return, Value::SINK, &[]);
     decoder.resolve_jumps()?;
     Ok(Function { registers: decoder.names.registers, ..decoder.function })
 }
 
 impl<'a> Decoder<'a, '_> {
-    fn header(&mut self, lexer: &mut Lexer<'a>) -> Result<()> {
-        let results = self.parameters(lexer)?;
-        lexer.word()?;
-        let arguments = self.parameters(lexer)?;
+    fn header(&mut self, written: &ptx::Function<'a>) -> Result<()> {
+        let results = self.parameters(&written.results)?;
+        let arguments = self.parameters(&written.parameters)?;
         self.function.signature = Signature { arguments, results };
-        while !lexer.eat('{') {
-            match lexer.word()? {
+        for (directive, numbers) in &written.directives {
+            match *directive {
                 ".maxntid" => {
-                    let mut threads = lexer.integer()?;
-                    while lexer.eat(',') {
-                        threads = threads.saturating_mul(lexer.integer()?);
-                    }
-                    self.linker.kernel.max_threads = threads;
+                    self.linker.kernel.max_threads =
+                        numbers.iter().fold(1, |all, &n| n.saturating_mul(all));
                 }
-                ".minnctapersm" | ".maxnreg" => _ = lexer.integer()?,
-                ".pragma" => lexer.skip_to(';')?,
-                ".noreturn" => {}
-                other => return Err(lexer.refusal(format!("the interpreter lacks `{other}`"))),
+                ".minnctapersm" | ".maxnreg" | ".pragma" | ".noreturn" => {}
+                other => return Err(lacks(other, self.line)),
             }
         }
         Ok(())
     }
 
-    fn parameters(&mut self, lexer: &mut Lexer<'a>) -> Result<Vec<Slice>> {
-        if !lexer.eat('(') {
-            return Ok(Vec::new());
-        }
+    fn parameters(&mut self, all: &[Declaration<'a>]) -> Result<Vec<Slice>> {
         let mut end = 0;
-        lexer.list(')', |lexer| {
-            if !lexer.eat_word(".param") {
-                return Err(lexer.expected("`.param`"));
+        let place = |declared: &Declaration<'a>| {
+            if declared.space != ".param" {
+                return Err(lacks(&format!("{} {}", declared.space, declared.name), declared.line));
             }
-            let declared = declaration(lexer)?;
             if !self.is_kernel {
-                return self.allot(declared, lexer);
+                return self.allot(declared);
             }
-            let bytes = place_after(&mut end, declared, lexer)?;
+            let bytes = place_after(&mut end, declared)?;
             self.names.define(declared.name, Name::Parameter(bytes.clone()));
             Ok(bytes)
-        })
+        };
+        all.iter().map(place).collect()
     }
 
     /// Gives a variable its bytes in the frame.
-    fn allot(&mut self, declared: Declaration<'a>, lexer: &Lexer) -> Result<Slice> {
+    fn allot(&mut self, declared: &Declaration<'a>) -> Result<Slice> {
         let end = self.frame_ends.last_mut().expect("the function's own scope is open");
-        let bytes = place_after(end, declared, lexer)?;
+        let bytes = place_after(end, declared)?;
         self.function.frame_bytes = self.function.frame_bytes.max(bytes.end);
         self.function.frame_align = self.function.frame_align.max(declared.align as u32);
         self.names.define(declared.name, Name::InFrame(bytes.clone()));
         Ok(bytes)
     }
 
-    /// Returns whether the function goes on.
-    fn statement(&mut self, lexer: &mut Lexer<'a>) -> Result<bool> {
-        self.line = lexer.position.line;
-        match lexer.token {
-            Token::Mark('{') if self.names.open() > MOST_SCOPES => {
-                return Err(
-                    lexer.refusal(format!("braces are nested more than {MOST_SCOPES} deep"))
-                );
+    fn statement(&mut self, statement: StatementKind<'a>) -> Result<()> {
+        match statement {
+            StatementKind::Open if self.names.open() > MOST_SCOPES => {
+                return Err(self.refusal(format!("braces are nested more than {MOST_SCOPES} deep")));
             }
-            Token::Mark('{') => self.frame_ends.extend(self.frame_ends.last().copied()),
-            Token::Mark('}') if self.names.close() => _ = self.frame_ends.pop(),
-            Token::Mark('}') => return Ok(false),
-            Token::Mark(';') => {}
-            Token::AllowRaces(allow) => self.emit(Action::AllowRaces(allow), Value::SINK, &[]),
-            Token::Mark('@') => return self.guarded(lexer).map(|()| true),
-            Token::Word(word) => {
-                lexer.next();
-                return self.after_word(word, lexer).map(|()| true);
+            StatementKind::Open => self.frame_ends.extend(self.frame_ends.last().copied()),
+            StatementKind::Close => {
+                self.names.close();
+                self.frame_ends.pop();
             }
-            _ => return Err(lexer.expected("an instruction")),
+            StatementKind::Mark(mark @ (ALLOW_RACES | CHECK_RACES)) => {
+                self.emit(Action::AllowRaces(mark == ALLOW_RACES), Value::SINK, &[]);
+            }
+            StatementKind::Mark(mark) if mark.starts_with(SPLIT) => {
+                self.written(&ptx::Instruction::parse(mark.trim_start_matches('/'), self.line)?)?;
+            }
+            // Line 0 is for code that the compiler could give no line.
+            StatementKind::Mark(_)
+            | StatementKind::Source(_, 0, _)
+            | StatementKind::Directive(".pragma" | ".callprototype") => {}
+            StatementKind::Source(file, line, column) => {
+                self.source = Some(Place::Rust(file, line, column))
+            }
+            StatementKind::Directive(other) => return Err(lacks(other, self.line)),
+            StatementKind::Label(name) => {
+                self.names.define(name, Name::Label(self.next_step() as u32))
+            }
+            StatementKind::Targets(name, labels) => self.names.define(name, Name::Targets(labels)),
+            StatementKind::Declared(all) => all.iter().try_for_each(|it| self.declare(it))?,
+            StatementKind::Instruction(written) => self.written(&written)?,
         }
-        lexer.next();
-        Ok(true)
+        Ok(())
     }
 
-    fn after_word(&mut self, word: &'a str, lexer: &mut Lexer<'a>) -> Result<()> {
-        match word {
-            ".reg" | ".local" | ".param" => {
-                let mut declared = declaration(lexer)?;
-                loop {
-                    if word == ".reg" {
-                        self.names.define_registers(declared.name, declared.count);
-                    } else {
-                        let bytes = self.allot(declared, lexer)?.len() as u32;
-                        let local = &mut self.function.local_bytes;
-                        *local = local.saturating_add(if word == ".local" { bytes } else { 0 });
-                    }
-                    if !lexer.eat(',') {
-                        return lexer.expect(';');
-                    }
-                    declared = declarator(lexer, declared.ty, declared.align)?;
-                }
+    fn declare(&mut self, declared: &Declaration<'a>) -> Result<()> {
+        match declared.space {
+            ".reg" => {
+                element_type(declared)?;
+                self.names.define_registers(declared.name, declared.count);
             }
-            ".loc" => {
-                let (file, line, column) = (lexer.integer()?, lexer.integer()?, lexer.integer()?);
-                // Line 0 is for code that the compiler could give no line.
-                if line != 0 {
-                    self.source = Some(Place::Rust(file, line as u32, column as u32));
-                }
-                lexer.skip_line(self.line);
+            ".param" => _ = self.allot(declared)?,
+            ".local" => {
+                let bytes = self.allot(declared)?.len() as u32;
+                self.function.local_bytes = self.function.local_bytes.saturating_add(bytes);
+            }
+            other => return Err(lacks(other, declared.line)),
+        }
+        Ok(())
+    }
+
+    fn written(&mut self, written: &ptx::Instruction<'a>) -> Result<()> {
+        let instruction = Instruction::new(written, self.line)?;
+        match (written.guard.0, &instruction.operands[..]) {
+            (Some((predicate, when)), _) => self.guarded(instruction, predicate, when),
+            // The builder's repairs load this word, which only ptxas must not know to be 0.
+            (_, &[Operand::Name(register, 0), Operand::Address(Some(ZERO), 0)])
+                if instruction.opcode == "ld" =>
+            {
+                self.names.define(register, Name::Register(Value::ZERO));
                 Ok(())
             }
-            ".pragma" => lexer.skip_to(';'),
-            _ if word.starts_with('.') => {
-                Err(self.refusal(format!("the interpreter lacks `{word}`")))
-            }
-            _ if lexer.eat(':') => self.label(word, lexer),
-            _ => self.instruction(Instruction::read(word, self.line, lexer)?),
+            _ => self.instruction(instruction),
         }
-    }
-
-    fn label(&mut self, name: &'a str, lexer: &mut Lexer<'a>) -> Result<()> {
-        if lexer.eat_word(".callprototype") {
-            return lexer.skip_to(';');
-        }
-        let meaning = match lexer.eat_word(".branchtargets") {
-            true => Name::Targets(lexer.list(';', Lexer::word)?),
-            false => Name::Label(self.next_step() as u32),
-        };
-        self.names.define(name, meaning);
-        Ok(())
     }
 
     fn instruction(&mut self, mut instruction: Instruction<'a>) -> Result<()> {
@@ -224,11 +214,17 @@ impl<'a> Decoder<'a, '_> {
 }
 
 /// The bytes of a variable that follows others up to `end`, which it moves on.
-fn place_after(end: &mut u32, declared: Declaration, lexer: &Lexer) -> Result<Slice> {
+fn place_after(end: &mut u32, declared: &Declaration) -> Result<Slice> {
+    element_type(declared)?;
     let start = (*end as usize).next_multiple_of(declared.align);
     match declared.bytes.map(|bytes| start + bytes).filter(|&end| end <= MOST_STACK_BYTES) {
         Some(new) => *end = new as u32,
-        None => return Err(lexer.refusal(format!("a frame has at most {MOST_STACK_BYTES} bytes"))),
+        None => {
+            return Err(Refusal {
+                line: declared.line,
+                reason: format!("a frame has at most {MOST_STACK_BYTES} bytes"),
+            });
+        }
     }
     Ok(start as u32..*end)
 }

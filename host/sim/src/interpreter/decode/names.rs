@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 #[derive(Clone)]
 pub enum Name<'a> {
+    /// A register, or the constant that it is known to hold.
     Register(Value),
     /// A `.local` variable or a `.param` of a call.
     InFrame(Slice),
@@ -44,10 +45,9 @@ impl<'a> Names<'a> {
         self.depth
     }
 
-    /// Returns whether the function goes on.
-    pub fn close(&mut self) -> bool {
-        let parent = self.parents[self.scope];
-        parent.inspect(|&parent| (self.scope, self.depth) = (parent, self.depth - 1)).is_some()
+    pub fn close(&mut self) {
+        self.scope = self.parents[self.scope].expect("the parser pairs the braces");
+        self.depth -= 1;
     }
 
     pub fn temporary(&mut self) -> Value {

@@ -3,9 +3,9 @@
 use super::Decoder;
 use super::instruction::{Instruction, Operand};
 use super::names::Name;
-use crate::interpreter::Result;
 use crate::interpreter::code::{Action, Special, Value, window};
 use crate::interpreter::compute::{Form, Operation, Type};
+use crate::interpreter::{Result, read};
 
 impl<'a> Decoder<'a, '_> {
     pub(super) fn constant(&mut self, value: u64) -> Value {
@@ -76,7 +76,8 @@ impl<'a> Decoder<'a, '_> {
         match *operand {
             Operand::Name("_", 0) => Ok(Value::SINK),
             Operand::Name(name, 0)
-                if let Some(Name::Register(register)) = self.names.find(name) =>
+                if let Some(Name::Register(register)) = self.names.find(name)
+                    && register.is_register() =>
             {
                 Ok(register)
             }
@@ -86,7 +87,7 @@ impl<'a> Decoder<'a, '_> {
 
     pub(super) fn source(&mut self, operand: &Operand<'a>, ty: Type) -> Result<Value> {
         match *operand {
-            Operand::Number(number) => Ok(self.constant(number.bits(ty))),
+            Operand::Number(number) => Ok(self.constant(read::bits(number, ty))),
             Operand::Name(name, 0) => self.named(name),
             Operand::Name(name, offset) => {
                 let address = self.named(name)?;

@@ -7,8 +7,8 @@ use crate::interpreter::Result;
 use crate::interpreter::code::{Action, Async, Value, WarpAction};
 use crate::interpreter::compute::outcome::{EQUAL, GREATER, LESS};
 use crate::interpreter::compute::{Form, Operation, Type};
-use crate::interpreter::read::Number;
 use crate::program::{Barrier, ShuffleMode, Vote};
+use warpsync_module::ptx::Number;
 
 impl<'a> Decoder<'a, '_> {
     pub(super) fn warp(&mut self, i: &mut Instruction<'a>) -> Result<()> {

@@ -14,8 +14,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub const MOST_STACK_BYTES: usize = 512 << 10;
 /// The most shared memory that a kernel can declare.
 const MOST_SHARED_BYTES: usize = 48 << 10;
-/// The builder gives this variable the size of the stack that a module's recursion needs.
-const STACK_SYMBOL: &str = "warpsync_stack";
 
 /// Where a step comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -67,7 +65,7 @@ impl Kernel {
         let header = &module.functions[entry];
         let kernel = Kernel {
             max_threads: 1024,
-            stack_bytes: module.global(STACK_SYMBOL).map(|bytes| bytes.len().min(MOST_STACK_BYTES)),
+            stack_bytes: module.stack_bytes.map(|bytes| bytes.min(MOST_STACK_BYTES)),
             line: header.position.line,
             files: module.files.clone(),
             target: module.target.clone(),

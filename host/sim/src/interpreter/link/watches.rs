@@ -55,6 +55,8 @@ fn test_of(word: Field, steps: &[Step], constants: &[u64]) -> Option<(Watch, Val
             (Operation::Move, ..) => {
                 Some(Field { bits: field.bits.min(form.result.bits), ..field })
             }
+            // How the builder hides a value from ptxas.
+            (Operation::Xor, Some(0), _) => Some(field),
             (Operation::And, Some(mask), None) if mask & mask.wrapping_add(1) == 0 && mask != 0 => {
                 Some(Field { bits: field.bits.min(mask.count_ones() as u8), ..field })
             }

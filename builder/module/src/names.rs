@@ -1,0 +1,66 @@
+//! Every mark and symbol by which a kernel, the builder, the interpreter and the host know each other.
+//!
+//! A *mark* is a comment in the PTX. Its first word is its name, and the rest are its values.
+
+macro_rules! names {
+    ($($(#[$meaning:meta])* $name:ident = $text:literal;)*) => {
+        $($(#[$meaning])* pub const $name: &str = $text;)*
+
+        /// One of the [`names`](crate::names) as a literal, for `asm!` and for attributes.
+        #[macro_export]
+        macro_rules! name {
+            $(($name) => { $text };)*
+        }
+    };
+}
+
+names! {
+    /// What every mark starts with.
+    MARK = "// warpsync.";
+    /// How the first line starts of a module that the builder made. The compiler's name follows.
+    COMPILED_BY = "// Compiled by";
+    /// A kernel's name, its most threads and its fewest blocks. The builder makes directives of it.
+    BOUNDS = "// warpsync.bounds";
+    /// A kernel's name, and what its source was. A launch compares that with the host's.
+    IDENTITY = "// warpsync.identity";
+    /// The name of a variable that never changes.
+    CONSTANT = "// warpsync.constant";
+    /// Where `allow_race` begins.
+    ALLOW_RACES = "// warpsync.races.allow";
+    /// Where it ends.
+    CHECK_RACES = "// warpsync.races.check";
+    /// A step of a split barrier that is made of atomics. It goes on as an instruction does.
+    SPLIT = "// warpsync.split.";
+    /// A wait has looked in vain. A launch with a time limit gives up here.
+    WAITING = "// warpsync.waiting";
+    /// A register whose value LLVM does not know. The builder hides a constant from ptxas too.
+    OPAQUE = "// warpsync.opaque";
+
+    /// What every symbol of ours starts with.
+    PREFIX = "warpsync_";
+    /// The variable in which the host stores the address of its fault record.
+    FAULT_RECORD = "warpsync_fault_record";
+    /// Set by the first thread that faults.
+    FAULT_CLAIM = "warpsync_fault_claim";
+    /// Its size is the stack that a thread needs, if the driver cannot work that out.
+    STACK = "warpsync_stack";
+    /// A word of constant memory that is 0. The host could write it, so ptxas cannot know that.
+    ZERO = "warpsync_zero";
+    /// The table in which the waits of a launch with a time limit are told to give up, and answer.
+    WATCH = "warpsync_watch";
+    /// A kernel that only traps, to end a launch that is past its time limit.
+    STOP = "warpsync_stop";
+    /// The dynamic shared memory.
+    DYNAMIC_SHARED = "warpsync_dynamic_shared";
+    /// What stands between a kernel's name and the number of one of its shared arrays.
+    SHARED_ARRAY = "_shared_";
+    /// An LLVM function that makes a pointer of an address in the shared window.
+    SHARED_POINTER = "warpsync_shared_pointer";
+    /// The same for an address in global memory.
+    GLOBAL_POINTER = "warpsync_global_pointer";
+    /// The reverse of [`SHARED_POINTER`].
+    SHARED_ADDRESS = "warpsync_shared_address";
+
+    /// The library's panic for this misuse. The host makes a checker's report of it.
+    LEFT_A_COLLECTIVE = "a thread has exited before a collective that needs it";
+}

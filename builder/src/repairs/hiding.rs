@@ -1,0 +1,91 @@
+//! Hides from ptxas the values that it reasons wrongly about.
+//!
+//! A value is hidden by an `xor` with a word that is 0, and that the host could write.
+
+use warpsync_module::names::ZERO;
+use warpsync_module::ptx::{Guard, Instruction};
+
+use super::flow::{Flow, is_extremum};
+
+fn hide(guard: Guard, to: &str, value: &str, bits: &str) -> String {
+    format!(
+        ".reg .b{bits} %zero; ld.const.b{bits} %zero, [{ZERO}]; {guard}xor.b{bits} {to}, {value}, %zero;"
+    )
+}
+
+/// What follows a minimum or maximum that feeds another. From sm_90, ptxas joins the two into one
+/// instruction, and can lose a negation or a mask on the way.
+pub fn extremum(instruction: &Instruction, flow: &Flow) -> Option<String> {
+    let result = *instruction.operands.first()?;
+    let bits = if instruction.has(&["s16", "u16"]) { "16" } else { "32" };
+    (is_extremum(instruction) && flow.feeds_extremum(result))
+        .then(|| format!("{{ {} }}", hide(instruction.guard, result, result, bits)))
+}
+
+/// A signed comparison, with its first operand hidden. Inside a branch on one, ptxas can take an
+/// unsigned comparison of the same number for the same test, and delete it.
+pub fn comparison(instruction: &Instruction) -> Option<String> {
+    let bits = instruction.modifiers().last()?.strip_prefix('s')?;
+    let compares = ["setp", "set"].contains(&instruction.operation());
+    if !(compares && instruction.has(&["lt", "le", "gt", "ge"])) {
+        return None;
+    }
+    let mut hidden = instruction.clone();
+    let value = std::mem::replace(hidden.operands.get_mut(1)?, "%hidden");
+    Some(format!(".reg .b{bits} %hidden; {} {hidden}", hide(Guard(None), "%hidden", value, bits)))
+}
+
+/// What stands for `items::opaque` of this register. ptxas folds some operations on constants
+/// wrongly, which LLVM would have folded first if it had known them.
+pub fn constant<'a>(register: &'a str, flow: &Flow<'a, '_>) -> Option<String> {
+    let hidden = || format!("{{ {} }}", hide(Guard(None), register, register, "32"));
+    flow.is_constant(register).then(hidden)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::repairs::repaired;
+
+    /// The registers that get a hidden value.
+    fn hidden(code: &str) -> Vec<String> {
+        let repaired = repaired(code).unwrap();
+        let xors = repaired.split("xor.b").skip(1).filter_map(|xor| xor.split([' ', ',']).nth(1));
+        xors.map(String::from).collect()
+    }
+
+    #[test]
+    fn a_minimum_is_hidden_only_where_it_may_feed_another() {
+        assert_eq!(hidden("max.s32 a, x, y; max.s32 b, a, z; st.b32 [p], word;"), ["a"]);
+        assert_eq!(
+            hidden("max.u16 a, x, 7; mov.b16 b, a; cvt.s32.s16 c, b; min.s32 d, c, 9;"),
+            ["a"]
+        );
+        assert_eq!(hidden("abs.s32 a, x; min.u32 b, a, y;"), ["a"]);
+        assert_eq!(hidden("min.s32 word, x, y; st.param.b32 [p], word;"), ["word"]);
+        assert!(
+            hidden("min.s32 a, x, y; add.s32 b, a, 1; min.f32 c, d, e; min.f32 f, c, e;")
+                .is_empty()
+        );
+    }
+
+    #[test]
+    fn only_a_signed_order_is_compared_on_a_hidden_copy() {
+        assert!(
+            repaired("@q setp.le.s32 p, x, 32;")
+                .unwrap()
+                .ends_with("@q setp.le.s32 p, %hidden, 32; }")
+        );
+        assert!(
+            hidden("setp.eq.s32 p, x, 1; setp.lt.u32 p, x, 1; setp.lt.f32 p, x, y;").is_empty()
+        );
+    }
+
+    #[test]
+    fn only_a_constant_that_is_opaque_costs_an_instruction() {
+        let opaque = |code| hidden(&format!("{code}\n// warpsync.opaque a\n"));
+        assert_eq!(opaque("mov.b32 b, -5; mov.b32 a, b;"), ["a"]);
+        assert_eq!(opaque("selp.b32 a, 1, 2, p;"), ["a"]);
+        assert!(opaque("mov.b32 a, 5; add.s32 a, a, 1;").is_empty());
+        assert!(opaque("mov.u32 a, %tid.x;").is_empty());
+    }
+}
