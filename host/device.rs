@@ -22,6 +22,7 @@ pub struct Device {
     pub(crate) id: u64,
     pub(crate) newest_target: u32,
     pub(crate) look_back_delay: u32,
+    pub(crate) time_limit: Option<Duration>,
     pub(crate) backend: Arc<dyn Backend>,
     pub(crate) cache: Arc<crate::ops::Cache>,
 }
@@ -49,6 +50,7 @@ impl Device {
             id: OPENED.fetch_add(1, Ordering::Relaxed),
             newest_target: u32::MAX,
             look_back_delay: LOOK_BACK_DELAY,
+            time_limit: None,
             backend: Arc::new(backend),
             cache: Arc::default(),
         }
@@ -80,6 +82,12 @@ impl Device {
     #[must_use]
     pub fn with_target(self, newest_target: u32) -> Self {
         Self { newest_target, ..self }
+    }
+
+    /// The same device, with this [time limit](Launch::time_limit) on each launch that sets none.
+    #[must_use]
+    pub fn with_time_limit(self, limit: Duration) -> Self {
+        Self { time_limit: Some(limit), ..self }
     }
 
     /// The GPU with this CUDA ordinal, on its primary context and a new stream.

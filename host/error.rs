@@ -1,6 +1,7 @@
 //! Everything that can go wrong on the host or in a launch.
 
 use std::fmt;
+use std::time::Duration;
 
 use crate::check::Report;
 
@@ -100,6 +101,19 @@ pub enum Error {
     /// The simulator found a race, a deadlock or another fault, or reached one of its limits.
     #[error("{0}")]
     Check(Box<Report>),
+    /// A launch on a GPU ran past its [time limit](crate::Launch::time_limit), and the GPU is lost.
+    /// `waits` has each line where threads stood in a wait of the library's, the fullest first.
+    #[error(
+        "`{kernel}` was still running after its time limit of {limit:?}{}\nThreads at a hardware \
+         barrier or in a loop of your own are not counted.",
+        String::from_iter(.waits.iter().map(|wait| format!("\n    {wait}")))
+    )]
+    #[non_exhaustive]
+    TimedOut { kernel: &'static str, limit: Duration, waits: Vec<Wait> },
+    /// The caller is capturing the stream into a graph, which this work cannot be in.
+    #[error("{work} cannot be captured in a graph: do it before or after the capture")]
+    #[non_exhaustive]
+    Captured { work: &'static str },
     /// An earlier fault ruined the GPU's context.
     #[error(
         "the GPU is lost, with its memory, until this process is restarted. The cause: {cause}"
@@ -163,5 +177,23 @@ impl fmt::Display for KernelFault {
         let Self { file, line, block, thread, report } = self;
         write!(f, "at {file}:{line} in thread {thread:?} of block {block:?}")?;
         report.iter().try_for_each(|report| write!(f, "\n\n{report}"))
+    }
+}
+
+/// A line where threads of a launch were waiting when its time limit ended it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Wait {
+    /// How many threads stood there.
+    pub threads: u64,
+    /// The line, and one of those threads. The file is empty if the PTX names no line for the wait.
+    pub at: KernelFault,
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { threads, at: KernelFault { file, line, block, thread, .. } } = self;
+        let place = if file.is_empty() { "no known line".into() } else { format!("{file}:{line}") };
+        write!(f, "{threads} waiting at {place}, such as thread {thread:?} of block {block:?}")
     }
 }

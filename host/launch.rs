@@ -1,6 +1,7 @@
 //! Shapes a call, checks it against the limits, and hands it to the device.
 
 use std::any::Any;
+use std::time::Duration;
 
 use warpsync_kernels::__private::Value;
 use warpsync_kernels::Call;
@@ -24,6 +25,8 @@ pub struct Launch<'a> {
     block: Dim,
     dynamic_shared: usize,
     cooperative: bool,
+    time_limit: Option<Duration>,
+    is_optimized: bool,
     progress: &'a dyn Fn(u64),
 }
 
@@ -31,7 +34,17 @@ impl<'a> Launch<'a> {
     pub(crate) fn new(device: &'a Device, call: Call<'a>) -> Self {
         let cooperative = call.values().iter().any(|value| matches!(value, Value::GridBarrier));
         let (grid, block) = (1.into(), 1.into());
-        Self { device, call, grid, block, dynamic_shared: 0, cooperative, progress: &|_| {} }
+        Self {
+            device,
+            call,
+            grid,
+            block,
+            dynamic_shared: 0,
+            cooperative,
+            time_limit: device.time_limit,
+            is_optimized: true,
+            progress: &|_| {},
+        }
     }
 
     /// The number of blocks: at most 2^31 - 1 by 65,535 by 65,535.
@@ -52,6 +65,24 @@ impl<'a> Launch<'a> {
     /// Makes all blocks resident at once, or refuses the launch. A `SyncGrid` parameter implies it.
     pub fn cooperative(self) -> Self {
         Self { cooperative: true, ..self }
+    }
+
+    /// Makes a launch that runs on a GPU for longer than this an [`Error::TimedOut`], which says
+    /// where its threads wait. The GPU is then lost, as after a panic. By default there is no limit.
+    ///
+    /// Only the kernel's own time counts, and the first call that waits for the GPU finds it late.
+    /// A simulator has no use for a limit: it proves a deadlock, and counts steps.
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Self { time_limit: Some(limit), ..self }
+    }
+
+    /// Has the driver compile the kernel with its optimizer off, which makes it several times slower.
+    ///
+    /// That compiler has faults of its own, which no simulator sees. A test on a GPU finds most by
+    /// comparing this launch's result with a plain one's. Such launches have their own copy of each
+    /// `static`. On a simulator it changes nothing.
+    pub fn unoptimized(self) -> Self {
+        Self { is_optimized: false, ..self }
     }
 
     /// Has the simulator call `report` with the number of blocks finished. A GPU never calls it.
@@ -80,7 +111,8 @@ impl<'a> Launch<'a> {
     /// Runs on either device, and waits for the end. Of the simulators, only
     /// [`Device::interpreter`] reads `ptx`.
     ///
-    /// A fault on a GPU loses the device and its memory. A deadlock there is not detected.
+    /// A fault on a GPU loses the device and its memory. A deadlock there ends only under a
+    /// [time limit](Self::time_limit).
     ///
     /// # Safety
     ///
@@ -143,7 +175,16 @@ impl<'a> Launch<'a> {
                 return Err(Error::TooMuchSharedMemory { requested, limit });
             }
         }
-        let Self { call, cooperative, progress, .. } = self;
-        Ok(Plan { call, grid, block, dynamic_shared, cooperative: *cooperative, progress })
+        let Self { ref call, cooperative, time_limit, is_optimized, progress, .. } = *self;
+        Ok(Plan {
+            call,
+            grid,
+            block,
+            dynamic_shared,
+            cooperative,
+            time_limit,
+            is_optimized,
+            progress,
+        })
     }
 }

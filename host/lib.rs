@@ -37,7 +37,7 @@ pub use buffer::{Buffer, Pinned, Slice};
 #[cfg(feature = "cuda")]
 pub use cust;
 pub use device::{Device, DeviceInfo};
-pub use error::{Error, KernelFault, Result};
+pub use error::{Error, KernelFault, Result, Wait};
 pub use launch::Launch;
 pub use ops::{Number, Op};
 pub use ptx::Ptx;

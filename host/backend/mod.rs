@@ -89,6 +89,11 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// As for [`crate::Launch::enqueue`].
     unsafe fn enqueue(&self, plan: &Plan, code: Code) -> Result<()>;
 
+    /// An error if the caller is capturing the device's stream into a graph.
+    fn refuse_capture(&self, _work: &'static str) -> Result<()> {
+        Ok(())
+    }
+
     fn synchronize(&self) -> Result<()>;
 
     /// By default, for a device whose work has ended when a call returns.
@@ -113,6 +118,10 @@ pub(crate) struct Plan<'a> {
     pub block: [u32; 3],
     pub dynamic_shared: usize,
     pub cooperative: bool,
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "a simulator counts steps"))]
+    pub time_limit: Option<Duration>,
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "a simulator has no optimizer"))]
+    pub is_optimized: bool,
     pub progress: &'a dyn Fn(u64),
 }
 

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use warpsync::verify::{self, Case, Settings, Status, Verdict};
 use warpsync::{Device, Dim, ptx};
 use warpsync_module::manifest::Compiler;
+use warpsync_module::target::Target;
 
 use crate::{Exit, note};
 
@@ -23,7 +24,7 @@ pub struct Arguments {
     #[arg(long, value_parser = parse_device)]
     device: Option<Choice>,
     /// Run the PTX for this target [default: the newest that the device can run]
-    #[arg(long, value_parser = PossibleValuesParser::new(["75", "80"]).try_map(|sm| sm.parse::<u32>()))]
+    #[arg(long, value_parser = target_parser())]
     sm: Option<u32>,
     /// Print one JSON object in place of the table
     #[arg(long)]
@@ -70,6 +71,11 @@ fn parse_extent(text: &str) -> Result<Dim, &'static str> {
         Ok(&[x, y, z]) => Ok([x, y, z].into()),
         _ => Err("expected one to three whole numbers, such as `256` or `16,16`"),
     }
+}
+
+fn target_parser() -> impl TypedValueParser<Value = u32> {
+    let names = Target::shipped().into_iter().map(|sm| &*sm.to_string().leak());
+    PossibleValuesParser::new(names).try_map(|sm| sm.parse())
 }
 
 fn case_parser() -> impl TypedValueParser<Value = &'static Case> {

@@ -13,6 +13,9 @@ const MOST_LAUNCHES: u32 = 1 << 30;
 /// Enough for 2^20 elements and more, so that small calls never reallocate.
 const FEWEST_BLOCKS: usize = 1024;
 
+/// A graph could be replayed after the workspace that it names has been freed, or while it is in use.
+const OPERATION: &str = "a one-call operation";
+
 #[derive(Default)]
 pub(crate) struct Cache {
     workspaces: Spares<Workspace>,
@@ -46,6 +49,7 @@ impl Device {
         blocks: usize,
         launch: impl FnOnce(&Workspace) -> Result<()>,
     ) -> Result<()> {
+        self.backend.refuse_capture(OPERATION)?;
         let fits = |space: &Workspace| space.blocks >= blocks && space.launches < MOST_LAUNCHES;
         let mut space = match take(&self.cache.workspaces).filter(fits) {
             Some(space) => space,
@@ -73,6 +77,7 @@ impl Device {
         &self,
         launch: impl FnOnce(Slice<T>) -> Result<()>,
     ) -> Result<T> {
+        self.backend.refuse_capture(OPERATION)?;
         let word = take(&self.cache.results).map_or_else(|| self.uncached().unwritten(1), Ok)?;
         let result = word.as_slice().narrowed();
         let value = launch(result).and_then(|()| Ok(result.to_vec()?[0]));

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Debug, Display};
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use warpsync_kernels::Call;
 
@@ -12,6 +12,9 @@ use crate::{Device, Dim, Error, Launch, Result, ptx};
 
 /// The oracles keep a few values for each thread in host memory.
 const MOST_THREADS: u64 = 1 << 26;
+
+/// For each launch, on a device with no limit of its own. The longest takes under a second on an H100.
+const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 /// Why a case ends before its last check.
 pub(super) enum Stop {
@@ -92,7 +95,8 @@ impl<'a> Trial<'a> {
         settings: &'a Settings,
         body: fn(&mut Trial) -> Step,
     ) -> Result<Verdict> {
-        let mut trial = Self {
+        let device = &device.clone().with_time_limit(device.time_limit.unwrap_or(TIME_LIMIT));
+        let mut trial = Trial {
             device,
             rng: fastrand::Rng::with_seed(settings.seed),
             settings,
@@ -269,12 +273,13 @@ impl<'a> Trial<'a> {
 fn status_after(error: &Error) -> Result<Status> {
     match error {
         Error::Check(report) => Ok(match report.faults[..] {
-            [Fault::TooLarge { .. } | Fault::CannotRun { .. }] => Status::Skipped,
+            [Fault::TooLarge { .. }] => Status::Skipped,
             _ => Status::Failed,
         }),
-        Error::Panic { .. } | Error::OutOfBounds { .. } | Error::DeviceLost { .. } => {
-            Ok(Status::Failed)
-        }
+        Error::Panic { .. }
+        | Error::OutOfBounds { .. }
+        | Error::TimedOut { .. }
+        | Error::DeviceLost { .. } => Ok(Status::Failed),
         Error::OutOfMemory { .. }
         | Error::TooManyBlocks { .. }
         | Error::TooMuchSharedMemory { .. }

@@ -9,6 +9,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::process::Command;
 use std::sync::Once;
+use std::time::Duration;
 use std::{env, thread};
 
 use warpsync::Device;
@@ -32,7 +33,11 @@ pub fn gpu() -> Option<Device> {
             let _ = writeln!(std::io::stderr(), "\n{warning}\n");
         }
     });
-    cfg!(feature = "cuda").then(|| Device::cuda(0).expect("`--features cuda` tests need a GPU"))
+    cfg!(feature = "cuda").then(|| {
+        Device::cuda(0)
+            .expect("`--features cuda` tests need a GPU")
+            .with_time_limit(Duration::from_secs(120))
+    })
 }
 
 /// A checking simulator for each seed. The seed also picks the scheduling strategy.

@@ -12,3 +12,5 @@ pub mod names;
 pub mod ptx;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod target;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod watch;

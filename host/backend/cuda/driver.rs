@@ -14,6 +14,7 @@ use std::{fmt, ptr};
 use cust::sys::{
     self, CUcontext, CUdevice, CUdevice_attribute, CUevent, CUfunction, CUfunction_attribute,
     CUjit_option, CUlimit, CUmodule, CUpointer_attribute, CUresult, CUstream,
+    CUstreamCaptureStatus,
 };
 use libloading::Library;
 
@@ -30,7 +31,9 @@ impl Status {
     const CALL_REQUIRES_NEWER_DRIVER: Self = Self(36);
     pub const NO_DEVICE: Self = Self(100);
     pub const NOT_FOUND: Self = Self(500);
+    pub const NOT_READY: Self = Self(600);
     pub const ILLEGAL_ADDRESS: Self = Self(700);
+    const CONTEXT_IS_DESTROYED: Self = Self(709);
     pub const HARDWARE_STACK_ERROR: Self = Self(714);
 
     /// Whether the driver refuses all further work in the context: an uncorrectable ECC error, and
@@ -93,6 +96,30 @@ pub(super) fn get<T: Default>(call: impl FnOnce(&mut T) -> Outcome) -> Outcome<T
     call(&mut result).map(|()| result)
 }
 
+/// Whether the work that a query asked about has ended.
+pub(super) fn has_ended(query: Outcome) -> Outcome<bool> {
+    if query == Err(Status::NOT_READY) { Ok(false) } else { query.map(|()| true) }
+}
+
+/// A number that changes when a context is reset. It is always 0 before CUDA 12.
+///
+/// # Safety
+///
+/// The context is alive, or is a primary one.
+pub(super) unsafe fn context_id(context: CUcontext) -> Outcome<u64> {
+    static FOUND: OnceLock<Option<unsafe extern "C" fn(CUcontext, *mut u64) -> u32>> =
+        OnceLock::new();
+    // SAFETY: that is the signature in `cuda.h`. `cust` is older than this function.
+    let Some(ask) = FOUND.get_or_init(|| unsafe { function("cuCtxGetId") }) else { return Ok(0) };
+    let mut id = 0;
+    // SAFETY: the caller's promise, and the pointer is to a local.
+    match Status(unsafe { ask(context, &mut id) }) {
+        Status(0) => Ok(id),
+        Status::CONTEXT_IS_DESTROYED => Ok(u64::MAX),
+        status => Err(status),
+    }
+}
+
 macro_rules! functions {
     ($($name:ident($($parameter:ident: $type:ty),*);)*) => {$(
         /// # Safety
@@ -130,11 +157,15 @@ functions! {
     cuCtxGetLimit(value: *mut usize, limit: CUlimit);
     cuCtxSetLimit(limit: CUlimit, value: usize);
 
-    cuStreamCreate(stream: *mut CUstream, flags: u32);
+    cuStreamCreateWithPriority(stream: *mut CUstream, flags: u32, priority: i32);
+    cuStreamIsCapturing(stream: CUstream, status: *mut CUstreamCaptureStatus);
+    cuStreamQuery(stream: CUstream);
+    cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: u32);
     cuStreamSynchronize(stream: CUstream);
     cuStreamDestroy_v2(stream: CUstream);
     cuEventCreate(event: *mut CUevent, flags: u32);
     cuEventRecord(event: CUevent, stream: CUstream);
+    cuEventQuery(event: CUevent);
     cuEventSynchronize(event: CUevent);
     cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
     cuEventDestroy_v2(event: CUevent);
@@ -143,6 +174,9 @@ functions! {
     cuMemFree_v2(address: u64);
     cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     cuMemHostAlloc(pointer: *mut *mut c_void, bytes: usize, flags: u32);
+    cuMemHostRegister_v2(pointer: *mut c_void, bytes: usize, flags: u32);
+    cuMemHostGetDevicePointer_v2(address: *mut u64, pointer: *mut c_void, flags: u32);
+    cuMemHostUnregister(pointer: *mut c_void);
     cuMemFreeHost(pointer: *mut c_void);
     cuPointerGetAttribute(value: *mut c_void, attribute: CUpointer_attribute, address: u64);
     cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: CUstream);

@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cust::sys::{self, CUdevice};
 use warpsync_kernels::__private::FaultRecord;
+use warpsync_module::watch::{MOST_ROWS, Row};
 use warpsync_sim::interpreter::Trap;
 
 use super::driver::{self, Outcome, Status, get};
@@ -23,17 +24,23 @@ pub(super) struct Card(pub CUdevice);
 struct State {
     /// The address of its [`Mapped`], which is never freed, or zero.
     mapped: usize,
+    /// The primary context in which that is mapped. A reset of the context ends the mapping.
+    mapped_in: Option<u64>,
     /// The stack that a thread has, if a kernel's has no fixed depth.
     stack_bytes: Option<usize>,
     lost: Option<String>,
+    /// Why it was lost, if the call that found out has not said so.
+    untold: Option<Error>,
 }
 
-/// Mapped host memory. Under unified addressing, both sides use one address.
-#[repr(C)]
-struct Mapped {
+/// Host memory that the GPU can reach. It is our own, so that a reset does not free it.
+#[repr(C, align(4096))]
+pub(super) struct Mapped {
     /// The record's address. A copy from here to a module's variable need not wait for the stream.
-    address: u64,
+    pub address: u64,
     record: FaultRecord,
+    /// Where the table of a launch that is past its time limit is copied from and to.
+    pub rows: [Row; MOST_ROWS],
 }
 
 fn states() -> MutexGuard<'static, BTreeMap<CUdevice, State>> {
@@ -54,30 +61,52 @@ impl Card {
     }
 
     pub fn require_not_lost(self) -> Result<()> {
-        let cause = states().get(&self.0).and_then(|state| state.lost.clone());
-        cause.map_or(Ok(()), |cause| Err(Error::DeviceLost { cause }))
+        match states().get_mut(&self.0) {
+            Some(State { lost: Some(cause), untold, .. }) => {
+                Err(untold.take().unwrap_or_else(|| Error::DeviceLost { cause: cause.clone() }))
+            }
+            _ => Ok(()),
+        }
     }
 
-    /// Pinned memory that holds the address of the card's record. It is mapped on first use.
-    pub fn record_pointer(self) -> Outcome<*const u64> {
+    pub fn is_lost(self) -> bool {
+        states().get(&self.0).is_some_and(|state| state.lost.is_some())
+    }
+
+    /// Marks the card lost. The next call that looks gets this error.
+    pub fn give_up(self, error: Error) {
+        let mut states = states();
+        let state = states.entry(self.0).or_default();
+        (state.lost, state.untold) = (Some(error.to_string()), Some(error));
+    }
+
+    /// The card's mapped memory. It is mapped on first use, and again after a reset.
+    pub fn mapped(self) -> Outcome<*mut Mapped> {
         let mut states = states();
         let state = states.entry(self.0).or_default();
         if state.mapped == 0 {
-            let primary = Primary::retain(self.0)?;
+            state.mapped = Box::leak(Box::<Mapped>::new_zeroed()).as_mut_ptr().expose_provenance();
+        }
+        let mapped = ptr::with_exposed_provenance_mut::<Mapped>(state.mapped);
+        let primary = Primary::retain(self.0)?;
+        // SAFETY: the context is a primary one.
+        let context = Some(unsafe { driver::context_id(primary.context) }?);
+        if state.mapped_in != context {
             let _current = primary.enter()?;
-            let flags = sys::CU_MEMHOSTALLOC_DEVICEMAP | sys::CU_MEMHOSTALLOC_PORTABLE;
-            // SAFETY: the pointer is to a local, and on success the memory has the size asked for.
+            let flags = sys::CU_MEMHOSTREGISTER_DEVICEMAP | sys::CU_MEMHOSTREGISTER_PORTABLE;
+            // SAFETY: the memory has that size and is never freed, and no kernel can reach it yet.
             unsafe {
-                let mapped = get(|at| driver::cuMemHostAlloc(at, size_of::<Mapped>(), flags))?;
-                let mapped = mapped.cast::<Mapped>();
-                mapped.write_bytes(0, 1);
-                (*mapped).address = (&raw mut (*mapped).record).expose_provenance() as u64;
-                state.mapped = mapped.expose_provenance();
+                driver::cuMemHostRegister_v2(mapped.cast(), size_of::<Mapped>(), flags)?;
+                let record = (&raw mut (*mapped).record).cast();
+                let address = get(|at| driver::cuMemHostGetDevicePointer_v2(at, record, 0));
+                (*mapped).address =
+                    address.inspect_err(|_| _ = driver::cuMemHostUnregister(mapped.cast()))?;
             }
+            state.mapped_in = context;
             // The mapping ends with its context, so that is kept for the life of the process.
             std::mem::forget(primary);
         }
-        Ok(ptr::with_exposed_provenance(state.mapped))
+        Ok(mapped)
     }
 
     /// Notes that a kernel's stack has no fixed depth, to explain a later fault.
@@ -93,7 +122,7 @@ impl Card {
             return Error::DeviceLost { cause };
         }
         let mapped = ptr::with_exposed_provenance::<Mapped>(state.mapped);
-        // SAFETY: a record is never unmapped, and no kernel of the ruined context still runs.
+        // SAFETY: a record is never freed, and no kernel of the ruined context still runs.
         let read = || unsafe { (&raw const (*mapped).record).read_volatile() };
         let fault = (!mapped.is_null()).then(read).and_then(decode);
         let cause = match (&fault, status, state.stack_bytes) {

@@ -1,6 +1,6 @@
 //! Driver handles that are given back when dropped. A failure to give one back has nobody to tell.
 
-use cust::sys::{CUcontext, CUdevice, CUstream, CUstream_flags};
+use cust::sys::{CUcontext, CUdevice, CUevent, CUevent_flags, CUstream, CUstream_flags};
 
 use super::driver::{self, Outcome, get};
 
@@ -62,11 +62,13 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    /// A stream of the current context, which does not wait for the default stream.
-    pub fn create() -> Outcome<Self> {
+    /// A stream of the current context, which does not wait for the default stream. The lower the
+    /// priority, the sooner its work starts; 0 is the usual one.
+    pub fn create(priority: i32) -> Outcome<Self> {
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the pointer is to a local.
-        let handle = get(|handle| unsafe { driver::cuStreamCreate(handle, flags) })?;
+        let handle =
+            get(|handle| unsafe { driver::cuStreamCreateWithPriority(handle, flags, priority) })?;
         Ok(Self::shared(handle, || true))
     }
 
@@ -76,6 +78,11 @@ impl Stream {
     ) -> Self {
         Self { handle, release: Some(Box::new(release)) }
     }
+
+    /// For a stream that went with its context: gives up our share, and destroys nothing.
+    pub fn abandon(&mut self) {
+        self.release.take().map(|release| release());
+    }
 }
 
 impl Drop for Stream {
@@ -84,5 +91,40 @@ impl Drop for Stream {
             // SAFETY: the stream has no other owner.
             let _ = unsafe { driver::cuStreamDestroy_v2(self.handle) };
         }
+    }
+}
+
+/// A point on a stream.
+pub(super) struct Point(pub CUevent);
+
+// SAFETY: the driver lets any thread use an event, also at the same time.
+unsafe impl Send for Point {}
+// SAFETY: as above.
+unsafe impl Sync for Point {}
+
+impl Point {
+    /// The point after all that is on the stream. One that `is_timed` costs the GPU more.
+    ///
+    /// # Safety
+    ///
+    /// The stream is alive and of the current context, which outlives the point.
+    pub unsafe fn after(stream: CUstream, is_timed: bool) -> Outcome<Self> {
+        let flags = if is_timed { 0 } else { CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 };
+        // SAFETY: the pointer is to a local.
+        let point = Self(get(|handle| unsafe { driver::cuEventCreate(handle, flags) })?);
+        // SAFETY: the caller's promise.
+        unsafe { driver::cuEventRecord(point.0, stream) }.map(|()| point)
+    }
+
+    pub fn is_passed(&self) -> Outcome<bool> {
+        // SAFETY: the event is alive.
+        driver::has_ended(unsafe { driver::cuEventQuery(self.0) })
+    }
+}
+
+impl Drop for Point {
+    fn drop(&mut self) {
+        // SAFETY: this owns the event, which the driver keeps until the stream has passed it.
+        let _ = unsafe { driver::cuEventDestroy_v2(self.0) };
     }
 }

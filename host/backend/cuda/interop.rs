@@ -1,8 +1,8 @@
 //! For programs that already use CUDA, and keep their own context, streams and buffers.
 
 use std::any::Any;
-use std::mem;
 use std::sync::Arc;
+use std::{mem, ptr};
 
 use cust::context::Context;
 use cust::memory::{DeviceCopy, DeviceSlice};
@@ -12,7 +12,7 @@ use warpsync_kernels::Plain;
 
 use super::driver::{self, Outcome, Status, get};
 use super::fault::Card;
-use super::handles::{Current, Primary, Stream};
+use super::handles::{Current, Point, Primary, Stream};
 use super::open::{card_at, count_gpus, describe};
 use super::{Gpu, Session};
 use crate::{Device, Error, Result, Slice};
@@ -45,13 +45,24 @@ impl Device {
 
     /// Lends `cust` memory to launches and operations on this device, without copying it.
     ///
-    /// As in `cust`, work on other streams that uses the memory must be ordered by the caller.
+    /// What follows on this device waits for the default stream, where `cust`'s own copies and
+    /// fills may still run. As in `cust`, the caller orders work on any other stream.
     /// Memory of another GPU or context is refused.
     pub fn borrow<'a, T: Plain + DeviceCopy>(
         &'a self,
         memory: &'a DeviceSlice<T>,
     ) -> Result<Slice<'a, T>> {
-        self.lend(memory.as_device_ptr().as_raw(), memory.len(), |_| Ok(()))
+        self.lend(memory.as_device_ptr().as_raw(), memory.len(), |session| {
+            // A graph cannot wait for what is outside it, and does not run yet.
+            match session.refuse_capture("") {
+                Err(Error::Captured { .. }) => return Ok(()),
+                other => other?,
+            }
+            // SAFETY: a null stream is the current context's default one, and the point ends here.
+            session.submit("wait for the default stream", false, |stream| unsafe {
+                driver::cuStreamWaitEvent(stream, Point::after(ptr::null_mut(), false)?.0, 0)
+            })
+        })
     }
 
     /// As [`borrow`](Self::borrow), for `len` elements at a device address from any CUDA library.
@@ -148,5 +159,6 @@ unsafe fn adopt(context: CUcontext, stream: Stream, is_primary: bool) -> Result<
     // Retained once more, so that it outlives the caller's handle.
     let primary = is_primary.then(|| Primary::retain(card.0)).transpose();
     let primary = primary.map_err(card.failed("open the GPU"))?;
-    Gpu::device(info, Session::new(card, context, stream, primary))
+    let session = Session::new(card, context, stream, primary);
+    Gpu::device(info, session.map_err(card.failed("open the GPU"))?)
 }

@@ -1,21 +1,21 @@
-//! Loads PTX once, and launches its entry points.
+//! Launches kernels.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cust::sys::CUfunction;
 
+use super::deadlines::Limited;
 use super::driver::{self, get};
+use super::handles::Point;
+use super::loader::{Loader, Unit};
 use super::module::Module;
 use super::session::Session;
 use crate::backend::{Code, Plan};
 use crate::{DeviceInfo, Error, Result};
 
 pub(super) struct Kernels {
-    /// By the address and length of the PTX text, which is static.
-    modules: Mutex<HashMap<(usize, usize), Module>>,
+    loader: Mutex<Loader>,
     capability: u32,
     multiprocessors: u32,
     session: Arc<Session>,
@@ -24,7 +24,7 @@ pub(super) struct Kernels {
 impl Kernels {
     pub fn new(session: &Arc<Session>, info: &DeviceInfo) -> Self {
         Self {
-            modules: Mutex::default(),
+            loader: Mutex::new(Loader::new(session)),
             capability: info.capability.unwrap_or(0),
             multiprocessors: info.multiprocessors,
             session: session.clone(),
@@ -33,7 +33,7 @@ impl Kernels {
 
     pub fn resident_blocks(&self, plan: &Plan, code: Code) -> Result<u32> {
         let _current = self.session.enter()?;
-        self.occupancy(self.function(plan, code)?, plan)
+        self.occupancy(self.function(plan, code)?.0, plan)
     }
 
     /// # Safety
@@ -41,7 +41,10 @@ impl Kernels {
     /// As for [`crate::Launch::enqueue`].
     pub unsafe fn enqueue(&self, plan: &Plan, code: Code, grid_barrier: u64) -> Result<()> {
         let _current = self.session.enter()?;
-        let function = self.function(plan, code)?;
+        if plan.time_limit.is_some() {
+            self.session.refuse_capture("a launch with a time limit")?;
+        }
+        let (function, Unit { waits, .. }) = self.function(plan, code)?;
         if plan.cooperative {
             plan.require_resident(self.occupancy(function, plan)?)?;
         }
@@ -53,7 +56,7 @@ impl Kernels {
         let ([gx, gy, gz], [bx, by, bz]) = (plan.grid, plan.block);
         let (shared, pointers) = (plan.dynamic_shared as u32, pointers.as_mut_ptr());
         // SAFETY: the caller vouches for the kernel, whose own signature shaped the parameters.
-        self.session.submit("launch the kernel", false, |stream| unsafe {
+        let launch = |stream| unsafe {
             if plan.cooperative {
                 driver::cuLaunchCooperativeKernel(
                     function, gx, gy, gz, bx, by, bz, shared, stream, pointers,
@@ -64,6 +67,16 @@ impl Kernels {
                     function, gx, gy, gz, bx, by, bz, shared, stream, pointers, extra,
                 )
             }
+        };
+        self.session.submit("launch the kernel", false, |stream| {
+            let Some(limit) = plan.time_limit else { return launch(stream) };
+            // SAFETY: the session waits for its launches, and so for these points, before it ends.
+            let point = || unsafe { Point::after(stream, false) };
+            let points = Arc::new([point()?, launch(stream).and_then(|()| point())?]);
+            let Session { card, context, context_id, .. } = *self.session;
+            let (context, kernel) = ((context, context_id), plan.call.descriptor().name);
+            Limited { card, context, kernel, limit, points, began: None, waits }.register();
+            Ok(())
         })
     }
 
@@ -77,41 +90,24 @@ impl Kernels {
         Ok(blocks as u32 * self.multiprocessors)
     }
 
-    fn function(&self, plan: &Plan, code: Code) -> Result<CUfunction> {
-        let module = match code {
+    fn function(&self, plan: &Plan, code: Code) -> Result<(CUfunction, Unit)> {
+        let unit = match code {
+            Code::Module(_) if !plan.is_optimized => {
+                let cause = "the module is compiled already: launch from its `Ptx`".into();
+                return Err(Error::Driver { action: "turn the optimizer off", cause });
+            }
             // Each time, since the caller may have loaded another under the same handle.
             Code::Module(module) => {
                 let module = Module::of(module);
-                module.connect(&self.session, None).map(|()| module)?
+                module.connect(&self.session, None).map(|()| Unit { module, waits: None })?
             }
             Code::Ptx(ptx) => {
                 let capability = self.capability;
-                self.loaded(ptx.text(capability).ok_or(Error::NoPtx { capability })?)?
+                let text = ptx.text(capability).ok_or(Error::NoPtx { capability })?;
+                self.loader.lock().unwrap_or_else(PoisonError::into_inner).unit(text, plan)?
             }
         };
-        module.kernel(&self.session, plan.call.descriptor().name, plan.dynamic_shared)
-    }
-
-    fn loaded(&self, text: &'static str) -> Result<Module> {
-        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
-        match modules.entry((text.as_ptr().addr(), text.len())) {
-            Entry::Occupied(loaded) => Ok(*loaded.get()),
-            Entry::Vacant(place) => {
-                let module = Module::load(&self.session, text)?;
-                let connected = module.connect(&self.session, Some(text));
-                // SAFETY: nothing else has the module.
-                connected.inspect_err(|_| self.session.free(|| unsafe { module.unload() }))?;
-                Ok(*place.insert(module))
-            }
-        }
-    }
-}
-
-impl Drop for Kernels {
-    fn drop(&mut self) {
-        for module in self.modules.get_mut().unwrap_or_else(PoisonError::into_inner).values() {
-            // SAFETY: the module is ours, and its launches have ended.
-            self.session.free(|| unsafe { module.unload() });
-        }
+        let name = plan.call.descriptor().name;
+        Ok((unit.module.kernel(&self.session, name, plan.dynamic_shared)?, unit))
     }
 }

@@ -101,7 +101,7 @@ enum Busy {
 
 impl PinnedMemory {
     pub fn zeroed(session: &Arc<Session>, requested: u128) -> Result<Self> {
-        let _current = session.enter()?;
+        let _current = session.enter_settled()?;
         let bytes = size_for_driver(requested);
         // SAFETY: the pointer is to a local.
         let pointer = match get(|pointer| unsafe { driver::cuMemHostAlloc(pointer, bytes, 0) }) {
@@ -132,7 +132,7 @@ impl Staging for PinnedMemory {
 
     fn wait(&self) -> Result<()> {
         match &self.busy {
-            Busy::Never => Ok(()),
+            Busy::Never => self.session.require_not_reset(),
             Busy::Until(event) => event.wait(),
             Busy::Unknown => self.session.synchronize(),
         }

@@ -1,14 +1,17 @@
 //! An NVIDIA GPU as a device.
 
+mod deadlines;
 mod driver;
 mod fault;
 mod handles;
 mod interop;
 mod kernels;
+mod loader;
 mod memory;
 mod module;
 mod open;
 mod session;
+mod waits;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,7 +41,7 @@ struct Gpu {
 impl Gpu {
     fn device(info: DeviceInfo, session: Session) -> Result<Device> {
         // Now, so that no launch has to wait for the driver to pin memory.
-        session.call("map the fault record", || session.card.record_pointer())?;
+        session.call("map the fault record", || session.card.mapped())?;
         let session = Arc::new(session);
         let grid_barrier = Memory::new(&session, 4, true)?;
         let kernels = Kernels::new(&session, &info);
@@ -93,6 +96,10 @@ impl Backend for Gpu {
     unsafe fn enqueue(&self, plan: &Plan, code: Code) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.kernels.enqueue(plan, code, self.grid_barrier.address()) }
+    }
+
+    fn refuse_capture(&self, work: &'static str) -> Result<()> {
+        self.session.refuse_capture(work)
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -5,14 +5,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{mem, ptr};
 
 use cust::sys::{CUfunction, CUfunction_attribute, CUjit_option, CUlimit, CUmodule};
-use warpsync_kernels::__private::FAULT_SYMBOL;
+use warpsync_module::names::{FAULT_RECORD, STACK};
 
 use super::driver::{self, Outcome, Status, get};
 use super::session::Session;
 use crate::{Error, Result};
 
-/// The builder declares this if a kernel's stack has no fixed depth. Its size is what a thread needs.
-const STACK_SYMBOL: &CStr = c"warpsync_stack";
 const LOG_BYTES: usize = 8192;
 
 /// Each method needs the session's context to be current, and the module still loaded.
@@ -30,7 +28,7 @@ fn limits() -> MutexGuard<'static, ()> {
 
 impl Module {
     /// A failure gives the compiler's log.
-    pub fn load(session: &Session, text: &str) -> Result<Self> {
+    pub fn load(session: &Session, text: &str, is_optimized: bool) -> Result<Self> {
         let action = "load the PTX";
         let text = CString::new(text)
             .map_err(|error| Error::Driver { action, cause: error.to_string() })?;
@@ -38,12 +36,16 @@ impl Module {
         let mut options = [
             CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
             CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+            CUjit_option::CU_JIT_OPTIMIZATION_LEVEL,
         ];
-        let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES - 1)];
+        let mut values =
+            [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES - 1), ptr::null_mut()];
+        // The last option, level 0, is left out unless it is wanted.
+        let count = if is_optimized { 2 } else { 3 };
         let (image, options, values) = (text.as_ptr(), options.as_mut_ptr(), values.as_mut_ptr());
-        // SAFETY: there are two options, and the log has room for the size given and an ending.
+        // SAFETY: there are that many options, and the log has room for the size given and an ending.
         let loaded = get(|module| unsafe {
-            driver::cuModuleLoadDataEx(module, image.cast(), 2, options, values)
+            driver::cuModuleLoadDataEx(module, image.cast(), count, options, values)
         });
         loaded.map(Self).map_err(|status| {
             let mut error = session.card.failed(action)(status);
@@ -76,26 +78,32 @@ impl Module {
     /// Given the module's text, it asks for no variable that is missing, which compute-sanitizer
     /// would count as an error.
     pub fn connect(self, session: &Session, text: Option<&str>) -> Result<()> {
-        let variable = |name: &CStr| match text {
-            Some(text) if !text.contains(&*name.to_string_lossy()) => Ok(None),
+        let variable = |name: &str| match text {
+            Some(text) if !text.contains(name) => Ok(None),
             _ => self.variable(name),
         };
         let failed = session.card.failed("connect the fault record");
         // A module that cannot fault has no such variable.
-        if let Some((variable, 8)) = variable(FAULT_SYMBOL).map_err(&failed)? {
-            let record = session.card.record_pointer().map_err(&failed)?;
-            // SAFETY: both hold 8 bytes, and the record's pointer is never freed or changed.
+        if let Some((variable, 8)) = variable(FAULT_RECORD).map_err(&failed)? {
+            let record = session.card.mapped().map_err(&failed)?;
+            // SAFETY: both hold 8 bytes, and the record's address is never freed or changed.
             session.submit("connect the fault record", false, |stream| unsafe {
-                driver::cuMemcpyHtoDAsync_v2(variable, record.cast(), 8, stream)
+                driver::cuMemcpyHtoDAsync_v2(
+                    variable,
+                    (&raw const (*record).address).cast(),
+                    8,
+                    stream,
+                )
             })?;
         }
         let failed = session.card.failed("reserve the stack that `Builder::stack_bytes` asks for");
-        if let Some((_, needed)) = variable(STACK_SYMBOL).map_err(&failed)? {
+        if let Some((_, needed)) = variable(STACK).map_err(&failed)? {
             let (_turn, limit) = (limits(), CUlimit::CU_LIMIT_STACK_SIZE);
             // SAFETY: the pointer is to a local.
             let bytes =
                 get(|bytes| unsafe { driver::cuCtxGetLimit(bytes, limit) }).map_err(&failed)?;
             if bytes < needed {
+                let _current = session.enter_settled()?;
                 // SAFETY: it takes no pointer.
                 unsafe { driver::cuCtxSetLimit(limit, needed) }.map_err(&failed)?;
             }
@@ -135,7 +143,8 @@ impl Module {
     }
 
     /// The address and size of a global variable, if the module has it.
-    fn variable(self, name: &CStr) -> Outcome<Option<(u64, usize)>> {
+    pub fn variable(self, name: &str) -> Outcome<Option<(u64, usize)>> {
+        let name = CString::new(name).map_err(|_| Status::INVALID_VALUE)?;
         // SAFETY: the module is loaded, and the pointers are to locals.
         let found = get(|(address, bytes): &mut (u64, usize)| unsafe {
             driver::cuModuleGetGlobal_v2(address, bytes, self.0, name.as_ptr())

@@ -51,7 +51,7 @@ pub(super) fn session_on(ordinal: u32) -> Result<(DeviceInfo, Session)> {
     let open = || {
         let primary = Primary::retain(card.0)?;
         let _current = primary.enter()?;
-        Ok(Session::new(card, primary.context, Stream::create()?, Some(primary)))
+        Session::new(card, primary.context, Stream::create(0)?, Some(primary))
     };
     Ok((info, open().map_err(card.failed("open the GPU"))?))
 }
