@@ -3,17 +3,20 @@
 //! A test that uses the simulator alone has `simulator` in its path, so that
 //! `WARPSYNC_TEST_DEVICE=cuda cargo test --features cuda -- --skip simulator` tests only the GPU.
 
-#![allow(dead_code, reason = "each test program uses a part of this")]
+#![allow(dead_code, unused_imports, reason = "each test program uses a part of this")]
 
+mod alone;
+
+use std::env;
 use std::io::Write;
 use std::ops::Range;
-use std::process::Command;
 use std::sync::Once;
 use std::time::Duration;
-use std::{env, thread};
 
 use warpsync::Device;
 use warpsync::check::Options;
+
+pub use alone::is_alone;
 
 /// The simulator with checking on, and the GPU if the `cuda` feature is on.
 pub fn devices() -> Vec<Device> {
@@ -43,23 +46,4 @@ pub fn gpu() -> Option<Device> {
 /// A checking simulator for each seed. The seed also picks the scheduling strategy.
 pub fn simulators(seeds: Range<u64>) -> impl Iterator<Item = (u64, Device)> {
     seeds.map(|seed| (seed, Device::simulator_with(Options::default().seed(seed))))
-}
-
-/// Whether the calling test has a process to itself. If not, it is run in one, and must pass there.
-pub fn is_alone(prepare: impl FnOnce(&mut Command)) -> bool {
-    const IN_CHILD: &str = "WARPSYNC_TEST_CHILD";
-    if env::var_os(IN_CHILD).is_some() {
-        return true;
-    }
-    let test = thread::current().name().expect("a test's thread has its name").to_owned();
-    let mut child = Command::new(env::current_exe().unwrap());
-    prepare(child.args(["--exact", &test]).env(IN_CHILD, "1"));
-    let output = child.output().unwrap();
-    let [out, err] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
-    assert!(
-        output.status.success() && out.contains(" 1 passed"),
-        "{}\n{out}\n{err}",
-        output.status
-    );
-    false
 }

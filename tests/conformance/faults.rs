@@ -1,15 +1,13 @@
 //! A fault in a kernel ends its launch with the source line. It also loses a GPU, so each test
 //! here runs in a process of its own.
 
-use std::process::Command;
 use std::sync::OnceLock;
-use std::{env, thread};
 
 use warpsync::verify::{Settings, Status};
 use warpsync::{Device, Error, KernelFault};
 use warpsync_cases::faults::*;
 
-use crate::common::devices;
+use crate::common::{devices, is_alone};
 use crate::{passed, run, verdict};
 
 const SOURCE: &str = include_str!("kernels/src/faults.rs");
@@ -19,13 +17,8 @@ static BARE_TRAP: OnceLock<String> = OnceLock::new();
 
 /// Runs `fault` on each device in a child process, and checks what becomes of the device.
 fn isolated(fault: impl Fn(&Device)) {
-    const IN_CHILD: &str = "WARPSYNC_TEST_CHILD";
-    if env::var_os(IN_CHILD).is_none() {
-        let test = thread::current().name().expect("a test's thread has its name").to_owned();
-        let mut child = Command::new(env::current_exe().unwrap());
-        let output = child.args(["--exact", &test]).env(IN_CHILD, "1").output().unwrap();
-        let [out, err] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
-        return assert!(output.status.success() && out.contains(" 1 passed"), "{out}\n{err}");
+    if !is_alone(|_| {}) {
+        return;
     }
     for device in devices() {
         let earlier = device.upload(&[7]).unwrap();

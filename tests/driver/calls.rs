@@ -1,7 +1,9 @@
 //! Which calls wait, which limits move, and whose memory is taken.
 
+use std::time::Duration;
+
 use warpsync::cust::module::Module;
-use warpsync::{Device, Error, Result};
+use warpsync::{Device, Error, Op, Result};
 
 use crate::{launch, mock, run};
 
@@ -113,9 +115,78 @@ fn memory_of_another_gpus_pool_is_refused() -> Result<()> {
     let device = Device::cuda(3)?;
     // SAFETY: the slice is not used.
     let borrow = || unsafe { device.borrow_raw::<u32>(4096, 16) };
-    mock::set_pool_ordinal(3);
+    mock::set("pool_ordinal", 3);
     borrow()?;
-    mock::set_pool_ordinal(4);
+    mock::set("pool_ordinal", 4);
     assert!(matches!(borrow(), Err(Error::ForeignBuffer { .. })));
+    Ok(())
+}
+
+#[test]
+fn the_driver_gets_only_the_kernel_that_is_launched_and_gets_it_once() -> Result<()> {
+    if !mock::is_loaded() {
+        return Ok(());
+    }
+    let device = Device::cuda(0)?;
+    let data = device.zeroed::<u32>(4)?;
+    for _ in 0..2 {
+        device.reduce(&data, 0, Op::Sum)?;
+    }
+    assert_eq!(mock::calls().iter().filter(|call| call.contains("ModuleLoad")).count(), 1);
+    assert!(mock::read("loaded_bytes") as usize * 20 < warpsync::ptx::OPS.text(90).unwrap().len());
+    Ok(())
+}
+
+#[test]
+fn the_optimizer_is_off_only_for_the_launch_that_asks() -> Result<()> {
+    if !mock::is_loaded() {
+        return Ok(());
+    }
+    let (device, text) = (Device::cuda(0)?, &*"0".to_owned().leak());
+    crate::run_text(launch(&device).unoptimized(), text)?;
+    assert_eq!(mock::read("optimized"), 0);
+    crate::run_text(launch(&device), text)?;
+    assert_eq!(mock::read("optimized"), 1);
+    Ok(())
+}
+
+#[test]
+fn what_a_graph_cannot_hold_is_refused_before_it_reaches_the_stream() -> Result<()> {
+    if !mock::is_loaded() {
+        return Ok(());
+    }
+    let device = Device::cuda(0)?;
+    let data = device.zeroed::<u32>(4)?;
+    mock::set("capturing", 1);
+    mock::reset();
+    let refused = [
+        device.inclusive_scan(&data, &data, Op::Sum),
+        device.reduce(&data, 0, Op::Sum).map(drop),
+        run(launch(&device).time_limit(Duration::MAX), "0"),
+    ];
+    assert!(refused.iter().all(|it| matches!(it, Err(Error::Captured { .. }))), "{refused:?}");
+    let calls = mock::calls();
+    assert!(calls.iter().all(|it| it.contains("Ctx") || it.contains("IsCapturing")), "{calls:?}");
+    Ok(())
+}
+
+#[test]
+fn after_a_reset_no_old_handle_is_used_and_a_new_device_works() -> Result<()> {
+    if !mock::is_loaded() {
+        return Ok(());
+    }
+    let device = Device::cuda(0)?.with_time_limit(Duration::MAX);
+    let (data, pinned) = (device.zeroed::<u32>(4)?, device.pinned::<u32>(4)?);
+    device.inclusive_scan(&data, &data, Op::Sum)?;
+    mock::set("resets", 1);
+    mock::reset();
+    for error in [data.to_vec().unwrap_err(), pinned.as_slice().unwrap_err()] {
+        assert!(error.to_string().contains("has been reset"), "{error}");
+    }
+    drop((data, pinned, device));
+    assert!(mock::calls().iter().all(|call| call.contains("Ctx")), "{:?}", mock::calls());
+    run(launch(&Device::cuda(0)?), "0")?;
+    assert!(mock::calls().contains(&"cuMemHostRegister_v2".into()));
+    assert!(!mock::calls().iter().any(|call| call.contains("Event")), "{:?}", mock::calls());
     Ok(())
 }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NOT_FOUND = 500, INVALID_PTX = 218, MAJOR = 75, MOST_SHARED = 97 };
+enum { NOT_FOUND = 500, NOT_READY = 600, INVALID_PTX = 218, OPTIMIZATION_LEVEL = 7, MAJOR = 75, MOST_SHARED = 97 };
 enum { ORDINAL = 9, RANGE_START = 11, RANGE_SIZE = 12, ERROR_LOG = 5 };
 
 static char calls[1 << 16];
@@ -16,6 +16,8 @@ static const char *failing = "";
 static int countdown, failure, sticky, stuck, handles, pool_ordinal, shared_limit = 48 << 10;
 static size_t stack_limit = 1024;
 static uint64_t fault_variable;
+static uint32_t watch[8 * 1024];
+static int resets, capturing, hangs, running, optimized, loaded_bytes;
 static __thread void *current;
 
 /* Fails the nth call from now whose name has this in it, and with `stays` all later ones. */
@@ -23,6 +25,12 @@ void mock_fail(const char *name, int nth, int status, int stays) {
     failing = name, countdown = nth, failure = status, sticky = stays, stuck = 0, calls[0] = 0;
 }
 const char *mock_calls(void) { return calls; }
+void mock_set_resets(int count) { resets = count; }
+void mock_set_capturing(int is) { capturing = is; }
+/* From the next launch on, nothing ends but the work of a stream with a priority. */
+void mock_set_hangs(int does) { hangs = does; }
+int mock_optimized(void) { return optimized; }
+int mock_loaded_bytes(void) { return loaded_bytes; }
 int mock_handles(void) { return handles; }
 int mock_shared_limit(void) { return shared_limit; }
 int mock_stack_limit(void) { return (int)stack_limit; }
@@ -30,6 +38,9 @@ void mock_set_pool_ordinal(int ordinal) { pool_ordinal = ordinal; }
 
 static int status_of(const char *name) {
     size_t end = strlen(calls);
+    /* These would never return. */
+    const char *blocking[] = {"Synchronize", "Free", "Unload", "Load", "HostAlloc"};
+    for (int at = 0; running && at < 5; at++) if (strstr(name, blocking[at])) abort();
     snprintf(calls + end, sizeof calls - end, "%s ", name);
     if (stuck) return failure;
     if (!strstr(name, failing) || --countdown != 0) return 0;
@@ -68,15 +79,19 @@ CALL(cuDevicePrimaryCtxSetFlags_v2, (int card, unsigned flags))
 CALL(cuCtxGetCurrent, (void **context), *context = current)
 CALL(cuCtxSetCurrent, (void *context), current = context)
 CALL(cuCtxGetDevice, (int *card), *card = (int)((intptr_t)current - 1))
+CALL(cuCtxGetId, (void *context, uint64_t *id), *id = resets)
 CALL(cuCtxGetLimit, (size_t *bytes, int limit), *bytes = stack_limit)
 CALL(cuCtxSetLimit, (int limit, size_t bytes), stack_limit = bytes)
 
-CALL(cuStreamCreate, (void **stream, unsigned flags), *stream = make(1))
-CALL(cuStreamCreateWithPriority, (void **stream, unsigned flags, int priority), *stream = make(1))
+CALL(cuStreamCreateWithPriority, (void **stream, unsigned flags, int priority), *stream = make(1), **(char **)stream = priority < 0)
+CALL(cuStreamIsCapturing, (void *stream, int *is), *is = capturing)
+CALL(cuStreamQuery, (char *stream), status = running && !*stream ? NOT_READY : 0)
+CALL(cuStreamWaitEvent, (void *stream, void *event, unsigned flags))
 CALL(cuStreamSynchronize, (void *stream))
 CALL(cuStreamDestroy_v2, (void *stream), unmake(stream))
 CALL(cuEventCreate, (void **event, unsigned flags), *event = make(1))
-CALL(cuEventRecord, (void *event, void *stream))
+CALL(cuEventRecord, (char *event, void *stream), *event = running)
+CALL(cuEventQuery, (char *event), status = *event ? NOT_READY : 0)
 CALL(cuEventSynchronize, (void *event))
 CALL(cuEventElapsedTime, (float *milliseconds, void *start, void *end), *milliseconds = 250)
 CALL(cuEventDestroy_v2, (void *event), unmake(event))
@@ -84,6 +99,9 @@ CALL(cuEventDestroy_v2, (void *event), unmake(event))
 CALL(cuMemAlloc_v2, (void **address, size_t bytes), *address = make(bytes))
 CALL(cuMemFree_v2, (void *address), unmake(address))
 CALL(cuMemHostAlloc, (void **address, size_t bytes, unsigned flags), *address = make(bytes))
+CALL(cuMemHostRegister_v2, (void *address, size_t bytes, unsigned flags), handles++)
+CALL(cuMemHostUnregister, (void *address), handles--)
+CALL(cuMemHostGetDevicePointer_v2, (void **address, void *host, unsigned flags), *address = host)
 CALL(cuMemFreeHost, (void *address), unmake(address))
 CALL(cuMemcpyHtoDAsync_v2, (void *to, void *from, size_t bytes, void *stream), memcpy(to, from, bytes))
 CALL(cuMemcpyDtoHAsync_v2, (void *to, void *from, size_t bytes, void *stream), memcpy(to, from, bytes))
@@ -99,6 +117,7 @@ CALL(cuPointerGetAttribute, (void *value, int attribute, uint64_t address),
 
 /* A module is how its text begins: "broken", or the bytes of stack that it needs. */
 static int load(size_t **module, const char *text, unsigned count, int *options, char **values) {
+    optimized = !count || options[count - 1] != OPTIMIZATION_LEVEL, loaded_bytes = strlen(text);
     if (strncmp(text, "broken", 6) != 0) return *module = make(sizeof **module), **module = atoi(text), 0;
     while (count--) if (options[count] == ERROR_LOG) strcpy(values[count], "line 1; fatal: it is broken");
     return INVALID_PTX;
@@ -110,9 +129,11 @@ CALL(cuModuleGetFunction, (void **function, void *module, const char *name), *fu
 CALL(cuModuleGetGlobal_v2, (void **address, size_t *bytes, size_t *module, const char *name),
      if (strcmp(name, "warpsync_fault_record") == 0) *address = &fault_variable, *bytes = 8;
      else if (strcmp(name, "warpsync_stack") == 0 && *module) *bytes = *module;
+     /* Five threads answer in the first row. */
+     else if (strcmp(name, "warpsync_watch") == 0) *address = watch, watch[8] = 5, watch[9] = 2, watch[12] = 7;
      else status = NOT_FOUND)
 CALL(cuFuncGetAttribute, (int *value, int attribute, void *function), *value = shared_limit)
 CALL(cuFuncSetAttribute, (void *function, int attribute, int value), shared_limit = value)
 CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks, void *function, int threads, size_t shared), *blocks = 1)
-CALL(cuLaunchKernel, (void *function))
+CALL(cuLaunchKernel, (void *function), running = hangs)
 CALL(cuLaunchCooperativeKernel, (void *function))

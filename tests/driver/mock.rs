@@ -57,14 +57,15 @@ pub fn calls() -> Vec<String> {
     calls.to_string_lossy().split_whitespace().map(String::from).collect()
 }
 
-/// `handles`, which counts those not given back, `shared_limit` or `stack_limit`.
+/// `handles`, which counts those not given back, `shared_limit` or `stack_limit`; or of the last
+/// module, `optimized` or `loaded_bytes`.
 pub fn read(name: &str) -> i32 {
-    // SAFETY: all three have that type.
+    // SAFETY: all have that type.
     unsafe { function::<extern "C" fn() -> i32>(&format!("mock_{name}"))() }
 }
 
-/// Says which GPU holds all borrowed memory.
-pub fn set_pool_ordinal(ordinal: u32) {
-    // SAFETY: that is its type.
-    unsafe { function::<extern "C" fn(u32)>("mock_set_pool_ordinal")(ordinal) }
+/// `pool_ordinal`, the GPU that holds all borrowed memory; `resets`, `capturing` or `hangs`.
+pub fn set(name: &str, value: u32) {
+    // SAFETY: all have that type.
+    unsafe { function::<extern "C" fn(u32)>(&format!("mock_set_{name}"))(value) }
 }

@@ -1,6 +1,7 @@
 //! Any call can return any status.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use warpsync::cust::stream::{Stream, StreamFlags};
 use warpsync::{Device, Error, Result, cust};
@@ -23,9 +24,10 @@ fn use_everything(ordinal: u32) -> Result<()> {
     device.zeroed(3)?.fill(1.1_f64)?;
     device.zeroed(3)?.fill(0x0102_u16)?;
     run(launch(&device).shared_bytes(50_000 + ordinal as usize), "0")?;
+    run(launch(&device).time_limit(Duration::from_secs(100)), "0")?;
     let stack = &(2000 + ordinal).to_string();
     run(launch(&device).cooperative(), stack)?;
-    mock::set_pool_ordinal(ordinal);
+    mock::set("pool_ordinal", ordinal);
     // SAFETY: the memory is `b`'s.
     unsafe { device.borrow_raw::<u32>(b.as_slice().address(), 2) }?.clear()?;
     assert_eq!(a.to_vec()?, [0x0102_0304; 2]);
@@ -51,7 +53,8 @@ fn fail_each_call(statuses: &[i32], stays: bool, check: impl Fn(&str, i32, u32, 
 
 /// Whether destructors, which have nobody to tell, make this call.
 fn may_be_in_a_drop(call: &str) -> bool {
-    let parts = ["Current", "StreamSynchronize", "Free", "Destroy", "Unload", "Release"];
+    let parts =
+        ["Current", "StreamSynchronize", "Free", "Destroy", "Unload", "Release", "CtxGetId"];
     parts.iter().any(|part| call.contains(part))
 }
 

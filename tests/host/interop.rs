@@ -2,11 +2,12 @@
 
 use std::error::Error as StdError;
 use std::ffi::c_void;
+use std::ptr::null_mut;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use warpsync::cust::context::Context;
-use warpsync::cust::memory::{DeviceBuffer, LockedBuffer, UnifiedBuffer};
+use warpsync::cust::memory::{CopyDestination, DeviceBuffer, LockedBuffer, UnifiedBuffer};
 use warpsync::cust::module::Module;
 use warpsync::cust::stream::{Stream, StreamFlags};
 use warpsync::cust::{self, sys};
@@ -130,4 +131,62 @@ fn ptx_that_does_not_load_gives_the_compilers_log() -> Result {
     let message = error.unwrap_err().to_string();
     assert!(message.contains("CUDA_ERROR_INVALID_PTX") && message.contains("line 4"), "{message}");
     Ok(crate::run(device.launch(store_ranks(&out)))?)
+}
+
+#[test]
+fn borrowed_memory_is_read_after_what_the_default_stream_still_does_to_it() -> Result {
+    if !crate::common::is_alone(|_| {}) {
+        return Ok(());
+    }
+    unsafe extern "C" fn pause(_: *mut c_void) {
+        std::thread::sleep(Duration::from_millis(300));
+    }
+    let (_context, device) = (cust::quick_init()?, Device::cuda(0)?);
+    let (ones, mut theirs) = (DeviceBuffer::from_slice(&[1_u32; 64])?, DeviceBuffer::zeroed(64)?);
+    // Loading the kernel would wait for every stream.
+    assert_eq!(device.reduce(device.borrow(&ones)?, 0, Op::Sum)?, 64);
+    // SAFETY: the function makes no CUDA call.
+    unsafe { sys::cuLaunchHostFunc(null_mut(), Some(pause), null_mut()) };
+    theirs.copy_from(&ones)?;
+    assert_eq!(device.reduce(device.borrow(&theirs)?, 0, Op::Sum)?, 64);
+    Ok(())
+}
+
+#[test]
+fn a_reset_ends_the_old_device_and_a_new_one_reports_its_faults() -> Result {
+    if !crate::common::is_alone(|_| {}) {
+        return Ok(());
+    }
+    let old = Device::cuda(0)?.with_time_limit(Duration::from_secs(60));
+    let data = old.zeroed(4)?;
+    crate::run(old.launch(store_ranks(&data)))?;
+    // SAFETY: this is what `cudaDeviceReset` does, and nothing else of the process uses the GPU.
+    unsafe { sys::cuDevicePrimaryCtxReset_v2(0) };
+    let is_refused = || data.to_vec().is_err_and(|error| error.to_string().contains("been reset"));
+    assert!(is_refused());
+    let new = Device::cuda(0)?;
+    assert!(is_refused());
+    drop((data, old));
+    let data = new.zeroed(4)?;
+    let error = crate::run(new.launch(store_ranks(&data)).block(5)).unwrap_err();
+    assert!(matches!(error, Error::OutOfBounds { index: 4, .. }), "{error}");
+    Ok(())
+}
+
+#[test]
+fn a_one_call_operation_is_refused_in_a_capture_and_leaves_it_valid() -> Result {
+    if !crate::common::is_alone(|_| {}) {
+        return Ok(());
+    }
+    let (_context, stream, device) = program()?;
+    let (data, mut graph) = (device.zeroed::<u32>(8)?, null_mut());
+    let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
+    // SAFETY: the stream is alive.
+    unsafe { sys::cuStreamBeginCapture_v2(stream.as_inner(), mode) };
+    let refused = device.inclusive_scan(&data, &data, Op::Sum);
+    // SAFETY: as above, and the pointer is to a local.
+    let ended = unsafe { sys::cuStreamEndCapture(stream.as_inner(), &mut graph) };
+    assert!(matches!(refused, Err(Error::Captured { .. })), "{refused:?}");
+    assert_eq!(ended, sys::CUresult::CUDA_SUCCESS);
+    Ok(device.inclusive_scan(&data, &data, Op::Sum)?)
 }
