@@ -10,7 +10,7 @@ use warpsync_kernels::collective::LOOK_BACK_DELAY;
 
 use crate::backend::{self, Backend, Simulator};
 use crate::check::Options;
-use crate::{Error, Launch, Result};
+use crate::{DeviceInfo, Error, Launch, Result};
 
 /// Where kernels run: an NVIDIA GPU, or the simulator.
 ///
@@ -27,31 +27,15 @@ pub struct Device {
     pub(crate) cache: Arc<crate::ops::Cache>,
 }
 
-/// What a device is.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct DeviceInfo {
-    /// The card's name, or `simulator`.
-    pub name: String,
-    /// The compute capability, such as 90 for `sm_90`; `None` for the simulator.
-    pub capability: Option<u32>,
-    /// The number of multiprocessors; 1 for the simulator.
-    pub multiprocessors: u32,
-    /// The size of its memory.
-    pub memory_bytes: u64,
-    /// The most shared memory that a block can have. At most 48 KiB of it can be static.
-    pub shared_bytes: usize,
-}
-
 impl Device {
-    pub(crate) fn new(backend: impl Backend) -> Self {
+    pub(crate) fn new(backend: Arc<dyn Backend>) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         Self {
             id: OPENED.fetch_add(1, Ordering::Relaxed),
             newest_target: u32::MAX,
             look_back_delay: LOOK_BACK_DELAY,
             time_limit: None,
-            backend: Arc::new(backend),
+            backend,
             cache: Arc::default(),
         }
     }
@@ -63,7 +47,7 @@ impl Device {
 
     /// The simulator, with a chosen seed, strategy or limits.
     pub fn simulator_with(options: Options) -> Self {
-        Self::new(Simulator::new(options, false))
+        Self::new(Arc::new(Simulator::new(options, false)))
     }
 
     /// A simulator on which [`Launch::run`] and the one-call operations run PTX, not source.
@@ -75,7 +59,7 @@ impl Device {
 
     /// The same, with a chosen seed, strategy or limits.
     pub fn interpreter_with(options: Options) -> Self {
-        Self::new(Simulator::new(options, true))
+        Self::new(Arc::new(Simulator::new(options, true)))
     }
 
     /// The same device, passing over PTX for any later target: with 75, it runs the oldest image.
@@ -92,7 +76,7 @@ impl Device {
 
     /// The GPU with this CUDA ordinal, on its primary context and a new stream.
     pub fn cuda(ordinal: u32) -> Result<Self> {
-        backend::open_gpu(ordinal)
+        backend::open_gpu(ordinal).map(Self::new)
     }
 
     /// The number of GPUs that the driver reports, or why it reports none.

@@ -26,6 +26,9 @@ mod buffer;
 pub mod check;
 mod device;
 mod error;
+mod info;
+#[cfg(feature = "cuda")]
+mod interop;
 mod launch;
 mod ops;
 pub mod ptx;
@@ -36,8 +39,9 @@ pub mod verify;
 pub use buffer::{Buffer, Pinned, Slice};
 #[cfg(feature = "cuda")]
 pub use cust;
-pub use device::{Device, DeviceInfo};
+pub use device::Device;
 pub use error::{Error, KernelFault, Result, Wait};
+pub use info::DeviceInfo;
 pub use launch::Launch;
 pub use ops::{Number, Op};
 pub use ptx::Ptx;

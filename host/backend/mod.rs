@@ -14,7 +14,7 @@ use warpsync_kernels::__private::{Parameter, Span, Value};
 use warpsync_kernels::Call;
 
 #[cfg(feature = "cuda")]
-pub(crate) use cuda::{count_gpus, open_gpu};
+pub(crate) use cuda::{Gpu, count_gpus, open_gpu};
 pub(crate) use simulator::Simulator;
 
 use crate::{DeviceInfo, Error, Ptx, Result};
@@ -28,7 +28,7 @@ pub(crate) fn count_gpus() -> Result<u32> {
 }
 
 #[cfg(not(feature = "cuda"))]
-pub(crate) fn open_gpu(_ordinal: u32) -> Result<crate::Device> {
+pub(crate) fn open_gpu(_ordinal: u32) -> Result<std::sync::Arc<dyn Backend>> {
     Err(Error::CudaNotBuilt)
 }
 

@@ -3,8 +3,8 @@
 mod deadlines;
 mod driver;
 mod fault;
+mod foreign;
 mod handles;
-mod interop;
 mod kernels;
 mod loader;
 mod memory;
@@ -23,14 +23,14 @@ use self::memory::{Memory, PinnedMemory};
 pub(crate) use self::open::count_gpus;
 use self::session::{Event, Session};
 use super::{Allocation, Backend, Code, Plan, Staging, size_of_span};
-use crate::{Device, DeviceInfo, Result};
+use crate::{DeviceInfo, Result};
 
-pub(crate) fn open_gpu(ordinal: u32) -> Result<Device> {
+pub(crate) fn open_gpu(ordinal: u32) -> Result<Arc<dyn Backend>> {
     let (info, session) = open::session_on(ordinal)?;
-    Gpu::device(info, session)
+    Gpu::backend(info, session)
 }
 
-struct Gpu {
+pub(crate) struct Gpu {
     info: DeviceInfo,
     kernels: Kernels,
     /// Launches on one stream run one at a time, so one word serves every `SyncGrid`.
@@ -39,13 +39,13 @@ struct Gpu {
 }
 
 impl Gpu {
-    fn device(info: DeviceInfo, session: Session) -> Result<Device> {
+    fn backend(info: DeviceInfo, session: Session) -> Result<Arc<dyn Backend>> {
         // Now, so that no launch has to wait for the driver to pin memory.
         session.call("map the fault record", || session.card.mapped())?;
         let session = Arc::new(session);
         let grid_barrier = Memory::new(&session, 4, true)?;
         let kernels = Kernels::new(&session, &info);
-        Ok(Device::new(Self { kernels, info, grid_barrier, session }))
+        Ok(Arc::new(Self { kernels, info, grid_barrier, session }))
     }
 }
 

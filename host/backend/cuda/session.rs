@@ -138,6 +138,10 @@ impl Session {
 
     /// An error if the stream is being captured into a graph, which stays valid.
     pub fn refuse_capture(&self, work: &'static str) -> Result<()> {
+        if self.is_captured()? { Err(Error::Captured { work }) } else { Ok(()) }
+    }
+
+    pub fn is_captured(&self) -> Result<bool> {
         // The status is read as a number, since a later driver may have more.
         let status = self.call("ask whether the stream is captured", || {
             // SAFETY: the stream is alive, and the local has the enum's size.
@@ -145,8 +149,7 @@ impl Session {
                 driver::cuStreamIsCapturing(self.stream.handle, (&raw mut *status).cast())
             })
         })?;
-        let is_captured = status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32;
-        if is_captured { Err(Error::Captured { work }) } else { Ok(()) }
+        Ok(status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32)
     }
 
     /// A second stream, whose work starts before any other's. The context must be current.
