@@ -1,15 +1,14 @@
-# Clippy on all host code under each set of features, and the documentation.
+# Each other set of features, and the documentation.
 lint() { cargo clippy --locked "$@" -- -D warnings; }
 
-lint --workspace --all-targets
 # Not `--all-features`: `rust-cuda` cannot build from the registries alone.
 lint --workspace --all-targets --features cuda,gpu
 # Alone, since a workspace build gives each crate the features that any other asks for.
-for features in "" cases ops export; do
+for features in "" ops export; do
     cargo check --locked --package warpsync-shipped --features "$features"
     lint --package warpsync-shipped --features "$features"
 done
-for features in "" cli cuda; do
+for features in "" verify cli cuda; do
     cargo check --locked --package warpsync --no-default-features --features "$features"
     lint --package warpsync --no-default-features --features "$features"
 done

@@ -1,0 +1,2 @@
+# Clippy on all host code, the tests included.
+cargo clippy --locked --workspace --all-targets -- -D warnings
