@@ -92,7 +92,7 @@ impl<'a> Prototype<'a> {
         }
         text += "  asm volatile(\n      \"{\\n\"\n";
         for line in inlined(function, module.text)? {
-            writeln!(text, "      \"{line}\n\"")?;
+            writeln!(text, "      \"{line}\\n\"")?;
         }
         let output = if has_result { "\"=r\"(result) " } else { "" };
         let integers: String = names[1..].iter().map(|name| format!("\"r\"({name}), ")).collect();
