@@ -19,7 +19,9 @@ const ARITHMETIC: [&str; 17] = [
 pub struct Flow<'a, 'b> {
     /// The instructions that write each register.
     writers: HashMap<&'a str, Vec<&'b Instruction<'a>>>,
+    /// What a minimum or maximum may read, and those of them that one reads which is not plain.
     feeds_extremum: HashSet<&'a str>,
+    feeds_mixed: HashSet<&'a str>,
     shows_sign: HashSet<&'a str>,
 }
 
@@ -43,7 +45,7 @@ pub fn is_extremum(instruction: &Instruction) -> bool {
 
 impl<'a, 'b> Flow<'a, 'b> {
     pub fn new(body: &'b [Statement<'a>]) -> Self {
-        let (mut flow, mut fed) = (Self::default(), Vec::new());
+        let (mut flow, mut extrema, mut passed) = (Self::default(), Vec::new(), Vec::new());
         for statement in body {
             let StatementKind::Instruction(instruction) = &statement.kind else { continue };
             let Some((first, rest)) = instruction.operands.split_at_checked(1) else { continue };
@@ -52,28 +54,63 @@ impl<'a, 'b> Flow<'a, 'b> {
             }
             let (operation, sources) = (instruction.operation(), values(rest));
             // ptxas inlines functions, and keeps local memory in registers.
-            let may_come_back = operation == "st" && instruction.has(&["param", "local"]);
-            if is_extremum(instruction) || may_come_back {
-                fed.extend(&sources);
+            if operation == "st" && instruction.has(&["param", "local"]) {
+                passed.extend(&sources);
             }
+            extrema.extend(is_extremum(instruction).then_some(instruction));
             let is_on_floats = instruction.modifiers().last().is_some_and(|ty| ty.contains('f'));
             if !(is_on_floats && ARITHMETIC.contains(&operation)) {
                 flow.shows_sign.extend(sources);
             }
         }
-        while let Some(register) = fed.pop() {
-            if flow.feeds_extremum.insert(register) {
-                let writers = flow.writers.get(register).into_iter().flatten();
-                let copies = writers.filter(|writer| COPIES.contains(&writer.operation()));
-                fed.extend(copies.flat_map(|copy| values(&copy.operands[1..])));
-            }
-        }
+        let read = |all: &[&Instruction<'a>]| {
+            let operands = all.iter().flat_map(|it| values(&it.operands[1..]));
+            flow.origins(operands.chain(passed.iter().copied()).collect())
+        };
+        let mixed = Vec::from_iter(extrema.iter().copied().filter(|it| !flow.is_plain(it)));
+        (flow.feeds_extremum, flow.feeds_mixed) = (read(&extrema), read(&mixed));
         flow
     }
 
-    /// Whether the register, or a copy of it, may be an operand of a minimum or a maximum.
-    pub fn feeds_extremum(&self, register: &str) -> bool {
-        self.feeds_extremum.contains(register)
+    /// These registers and constants, and all that they are copies of.
+    fn origins(&self, mut pending: Vec<&'a str>) -> HashSet<&'a str> {
+        let mut origins = HashSet::new();
+        while let Some(value) = pending.pop() {
+            if origins.insert(value) {
+                let copies = self.writers_of(value).filter(|it| COPIES.contains(&it.operation()));
+                // The last operand of `selp` only chooses.
+                pending.extend(
+                    copies.flat_map(|it| values(&it.operands[1..it.operands.len().min(3)])),
+                );
+            }
+        }
+        origins
+    }
+
+    fn writers_of(&self, value: &str) -> impl Iterator<Item = &'b Instruction<'a>> {
+        self.writers.get(value).into_iter().flatten().copied()
+    }
+
+    /// Whether a minimum or maximum reads only what is loaded, shuffled or picked by another of its
+    /// type. Then ptxas has no negation, constant or other sign to get wrong. So it is in a sort.
+    fn is_plain(&self, extremum: &Instruction<'a>) -> bool {
+        let is_plain = |writer: &Instruction| match writer.operation() {
+            "min" | "max" => writer.modifiers().eq(extremum.modifiers()),
+            "ld" => !writer.has(&["param", "local"]),
+            other => ["mov", "selp", "shfl"].contains(&other),
+        };
+        let origins = self.origins(values(&extremum.operands[1..]));
+        extremum.operation() != "abs"
+            && origins
+                .iter()
+                .all(|it| self.writers.contains_key(it) && self.writers_of(it).all(is_plain))
+    }
+
+    /// Whether the result of this minimum or maximum may reach another, and one of the two is not plain.
+    pub fn begins_risky_chain(&self, extremum: &Instruction<'a>) -> bool {
+        let result = extremum.operands[0];
+        self.feeds_mixed.contains(result)
+            || self.feeds_extremum.contains(result) && !self.is_plain(extremum)
     }
 
     /// Whether anything but float arithmetic reads it.
@@ -83,21 +120,9 @@ impl<'a, 'b> Flow<'a, 'b> {
 
     /// Whether it only ever gets constants, and copies of them.
     pub fn is_constant(&self, register: &'a str) -> bool {
-        let (mut pending, mut seen) = (vec![register], HashSet::new());
-        while let Some(value) = pending.pop() {
-            let is_number = value.starts_with(|first: char| first == '-' || first.is_ascii_digit());
-            if is_number || !seen.insert(value) {
-                continue;
-            }
-            let Some(writers) = self.writers.get(value) else { return false };
-            for writer in writers {
-                if !COPIES.contains(&writer.operation()) {
-                    return false;
-                }
-                // The last operand of `selp` only chooses.
-                pending.extend(values(&writer.operands[1..writer.operands.len().min(3)]));
-            }
-        }
-        true
+        self.origins(vec![register]).iter().all(|value| match self.writers.get(value) {
+            Some(writers) => writers.iter().all(|it| COPIES.contains(&it.operation())),
+            None => value.starts_with(|first: char| first == '-' || first.is_ascii_digit()),
+        })
     }
 }

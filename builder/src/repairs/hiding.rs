@@ -15,10 +15,10 @@ fn hide(guard: Guard, to: &str, value: &str, bits: &str) -> String {
 
 /// What follows a minimum or maximum that feeds another. From sm_90, ptxas joins the two into one
 /// instruction, and can lose a negation or a mask on the way.
-pub fn extremum(instruction: &Instruction, flow: &Flow) -> Option<String> {
+pub fn extremum<'a>(instruction: &Instruction<'a>, flow: &Flow<'a, '_>) -> Option<String> {
     let result = *instruction.operands.first()?;
     let bits = if instruction.has(&["s16", "u16"]) { "16" } else { "32" };
-    (is_extremum(instruction) && flow.feeds_extremum(result))
+    (is_extremum(instruction) && flow.begins_risky_chain(instruction))
         .then(|| format!("{{ {} }}", hide(instruction.guard, result, result, bits)))
 }
 
@@ -66,6 +66,18 @@ mod tests {
             hidden("min.s32 a, x, y; add.s32 b, a, 1; min.f32 c, d, e; min.f32 f, c, e;")
                 .is_empty()
         );
+    }
+
+    #[test]
+    fn a_chain_of_one_type_on_loaded_values_is_left_alone() {
+        let chain = |first, second| {
+            hidden(&format!("ld.b32 x, [p]; ld.b32 y, [q]; neg.s32 z, y; {first}; {second};"))
+        };
+        assert!(chain("max.s32 a, x, y", "min.s32 b, a, y").is_empty());
+        assert_eq!(chain("max.s32 a, x, z", "max.s32 b, a, y"), ["a"]);
+        assert_eq!(chain("max.s32 a, x, y", "max.s32 b, a, z"), ["a"]);
+        assert_eq!(chain("max.s32 a, x, 7", "min.s32 b, a, y"), ["a"]);
+        assert_eq!(chain("max.u32 a, x, y", "min.s32 b, a, y"), ["a"]);
     }
 
     #[test]

@@ -8,6 +8,7 @@ mod integers;
 mod limits;
 #[cfg(any(test, feature = "rust-cuda"))]
 pub mod nvvm;
+mod paths;
 mod publishing;
 mod signs;
 mod stores;
@@ -77,11 +78,11 @@ fn repair_function(function: &Function, edits: &mut Edits) -> ptx::Result<()> {
         if let Some(steps) = steps {
             edits.replace(statement.span.clone(), format!("{{ {steps} }}"));
         }
-        let after = hiding::extremum(instruction, &flow).or_else(|| publishing::guard(instruction));
-        if let Some(after) = after {
+        if let Some(after) = hiding::extremum(instruction, &flow) {
             edits.insert(statement.span.end, format!("\n\t{after}"));
         }
     }
+    publishing::add_guards(&body, function.is_kernel, edits);
     Ok(())
 }
 
