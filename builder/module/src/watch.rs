@@ -37,28 +37,25 @@ impl Watched {
         let (module, mut edits) = (Module::parse(ptx)?, Edits::default());
         let mut lines = vec![(String::new(), 0)];
         for function in module.functions() {
-            let (body, mut place, mut rows) = (function.body()?, ("", 0), Vec::new());
-            for statement in &body {
+            let mut place = ("", 0);
+            for statement in function.body()? {
                 match statement.kind {
                     StatementKind::Source(file, line, _) => {
                         place = (module.file(file).unwrap_or(""), line)
                     }
                     StatementKind::Mark(WAITING) => {
-                        let row = row_of(place, &mut lines);
-                        edits.replace(statement.span.clone(), look(rows.len()));
-                        rows.push(row);
+                        edits.replace(statement.span, look(row_of(place, &mut lines)))
                     }
                     _ => {}
                 }
             }
-            if let Some(last) = body.last().filter(|_| !rows.is_empty()) {
-                let answers = rows.into_iter().enumerate().map(|(wait, row)| answer(wait, row));
-                edits.insert(last.span.end, format!("\nret;\n{}", String::from_iter(answers)));
-            }
         }
         let words = (lines.len() + 1) * size_of::<Row>() / 4;
         let header = module.directive(".address_size").map_or(0, |(item, _)| item.end);
-        edits.insert(header, format!("\n.visible .global .align 32 .u32 {WATCH}[{words}];"));
+        edits.insert(
+            header,
+            format!("\n.visible .global .align 32 .u32 {WATCH}[{words}];\n{}", answer()),
+        );
         let text = edits.print(ptx) + &format!(".visible .entry {STOP}() {{ trap; }}\n");
         Ok(Self { text, lines })
     }
@@ -73,27 +70,35 @@ fn row_of((file, line): (&str, u32), lines: &mut Vec<(String, u32)>) -> usize {
     known.unwrap_or(0) + 1
 }
 
-/// The masked clock is never 1, so it can stand for the word when that is not read.
-fn look(wait: usize) -> String {
+/// Lanes that run together read one clock, so they all take the same way.
+///
+/// The rest is a call that seems to return. If a loop has a second way out, ptxas no longer brings
+/// its lanes together after it.
+fn look(row: usize) -> String {
+    let offset = row * size_of::<Row>();
     format!(
-        "{{ .reg .b32 %word; .reg .pred %is; mov.u32 %word, %clock; and.b32 %word, %word, {CLOSED}; \
-         setp.eq.u32 %is, %word, 0; @%is ld.volatile.global.u32 %word, [{WATCH}]; \
-         setp.eq.u32 %is, %word, 1; @%is bra {WATCH}_{wait}; }}"
+        "{{ .reg .b32 %word; .reg .pred %closed; mov.u32 %word, %clock; and.b32 %word, %word, {CLOSED}; \
+         setp.ne.u32 %closed, %word, 0; @%closed bra.uni closed; \
+         {{ .param .b32 row; st.param.b32 [row], {offset}; call.uni {WATCH}_answer, (row); }} closed: }}"
     )
 }
 
-fn answer(wait: usize, row: usize) -> String {
-    let at = row * size_of::<Row>();
+/// The sleeps keep its steps apart, so that it needs few registers.
+fn answer() -> String {
     let places = ["ctaid.x", "ctaid.y", "ctaid.z", "tid.x", "tid.y", "tid.z"].iter().zip(1..);
-    let stores = places.map(|(place, word)| {
-        format!("mov.u32 %word, %{place}; @%is st.global.u32 [{WATCH}+{}], %word; ", at + 4 * word)
-    });
+    let stores = String::from_iter(places.map(|(place, word)| {
+        format!(
+            "mov.u32 %word, %{place}; st.volatile.global.u32 [%row+{}], %word; nanosleep.u32 0; ",
+            4 * word
+        )
+    }));
     format!(
-        "{WATCH}_{wait}: {{ .reg .b32 %word; .reg .pred %is; \
-         atom.global.add.u32 %word, [{WATCH}+{at}], 1; setp.eq.u32 %is, %word, 0; {} membar.sys; \
+        ".func {WATCH}_answer(.param .b32 row) {{ .reg .b32 %word; .reg .b64 %row, %table; .reg .pred %is; \
+         ld.volatile.global.u32 %word, [{WATCH}]; setp.eq.u32 %is, %word, 0; @%is ret; \
+         ld.param.u32 %row, [row]; mov.u64 %table, {WATCH}; add.u64 %row, %row, %table; \
+         atom.global.add.u32 %word, [%row], 1; setp.ne.u32 %is, %word, 0; @%is bra stay; {stores}\
          stay: nanosleep.u32 1000000; ld.volatile.global.u32 %word, [{WATCH}+4]; \
-         setp.eq.u32 %is, %word, 0; @%is bra stay; trap; }}\n",
-        String::from_iter(stores)
+         setp.eq.u32 %is, %word, 0; @%is bra stay; trap; }}"
     )
 }
 
@@ -109,7 +114,7 @@ mod tests {
         let ptx = format!(".address_size 64\n.entry k() {{ {waits} ret; }}\n.file 1 \"a.rs\"\n");
         let Watched { text, lines } = Watched::new(&ptx).unwrap();
         assert_eq!(lines, [("".into(), 0), ("a.rs".into(), 7), ("a.rs".into(), 9)]);
-        let rows = text.split("atom.global.add.u32 %word, [warpsync_watch+").skip(1);
+        let rows = text.split("st.param.b32 [row], ").skip(1);
         assert_eq!(Vec::from_iter(rows.map(|rest| &rest[..2])), ["32", "64", "96", "64"]);
         let module = Module::parse(&text).unwrap();
         assert_eq!(module.variable("warpsync_watch").unwrap().declared.bytes, Some(128));
