@@ -17,6 +17,7 @@ const RUNS: &[(&str, i32, &str)] = &[
     ("verify --device sim --grid 3,2 --block 4,2,2 --seed 9 ballot mutex", 0, "2 passed"),
     ("verify --device sim --unsynchronized --grid 9 mutex", 1, "1 failed"),
     ("verify --device sim --json --grid 10000 --block 1 grid-barrier", 2, "\"reason\":"),
+    ("verify --device ptx --sm 75 ballot", 0, "1 passed"),
     ("verify --device cuda:4096", 2, ""),
     ("verify no-such-case", 2, ""),
     ("ptx --out ptx", 0, ""),

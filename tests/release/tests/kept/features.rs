@@ -1,11 +1,14 @@
-//! The cargo features that a released manifest can name.
+//! The cargo features that the release documents.
 
 use serde_json::{Value, json};
 
 use crate::{assert_nothing_lost, metadata};
 
 /// A package, a feature, and what it must still turn on.
-const FEATURES: [(&str, &str, Option<&str>); 4] = [
+const FEATURES: [(&str, &str, Option<&str>); 7] = [
+    ("warpsync", "default", Some("verify")),
+    ("warpsync", "rust-cuda", Some("cuda")),
+    ("warpsync-build", "rust-cuda", None),
     ("warpsync", "cuda", None),
     ("warpsync-kernels", "default", Some("sim")),
     ("warpsync-kernels", "sim", None),

@@ -1,4 +1,4 @@
-//! The released `warpsync.h`, against the PTX and the header that the command writes today.
+//! The released headers, against the PTX and the headers that the command writes today.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -82,6 +82,34 @@ fn a_changed_symbol_signature_or_size_is_noticed() {
     for (old, new, report) in edits {
         let gone = lost(&record, &files.clone().map(|text| text.replace(old, new)));
         assert!(gone.iter().any(|line| line.starts_with(report)), "`{new}` lost {gone:?}");
+    }
+}
+
+/// What the C++ headers declare outside `detail`, each on a line with its file's name.
+fn cpp_declarations(edit: impl Fn(String) -> String) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    stdout_of(warpsync("ptx --out .", folder.path()));
+    let detail = Regex::new(r"(?s)namespace detail \{.*?// namespace detail").unwrap();
+    let declared = |name| {
+        let text = edit(fs::read_to_string(folder.path().join(name)).unwrap());
+        let public = detail.replace_all(&text, "");
+        let found = matches(r"(?m)^ *((?:namespace|class) \w+|__device__ [^)]*\))", &public);
+        Vec::from_iter(found.iter().map(|[line]| format!("{name}: {line}\n")))
+    };
+    ["warpsync.hpp", "warpsync_inline.hpp"].into_iter().flat_map(declared).collect()
+}
+
+fn lost_in_cpp(today: &[String]) -> Vec<String> {
+    let record = released("cpp.txt", &cpp_declarations(|text| text).concat());
+    record.split_inclusive('\n').map(String::from).filter(|line| !today.contains(line)).collect()
+}
+
+#[test]
+fn the_cpp_headers_keep_their_guards_and_functions() {
+    assert_nothing_lost(&lost_in_cpp(&cpp_declarations(|text| text)));
+    for name in ["class shared_lock_guard", "mutex_try_lock("] {
+        let gone = lost_in_cpp(&cpp_declarations(|text| text.replace(name, "")));
+        assert!(gone.iter().any(|line| line.contains(name)), "without `{name}`: {gone:?}");
     }
 }
 

@@ -1,6 +1,6 @@
-//! What a program written against the release relies on is still there.
+//! What the release's documentation promises is still there. The internal crates promise nothing.
 //!
-//! `released/` records 0.1.0, commit 5f865a6. `.ci/run release` runs these tests, and at the next
+//! `released/` records 0.1.0, commit 1e1f6de. `.ci/run release` runs these tests, and at the next
 //! release `WARPSYNC_BLESS=1 .ci/run release` records that one.
 
 mod api;
