@@ -5,12 +5,18 @@ use warpsync_kernels::{Element, Plain};
 use super::{Buffer, Pinned, Slice, require_apart, require_len};
 use crate::{Error, Result};
 
+/// The largest element that is passed by value. A call takes two copies of it, and a main thread
+/// has 8 MiB of stack.
+const MOST_BY_VALUE: usize = 4 << 20;
+
 impl<T: Element> Slice<'_, T> {
     /// Waits for earlier launches, and copies the elements to the host.
     ///
     /// Fresh memory is slow to touch, so for large or repeated copies use [`copy_to`](Self::copy_to).
     pub fn to_vec(self) -> Result<Vec<T>> {
-        let mut elements = Vec::<T>::with_capacity(self.len());
+        let mut elements = Vec::<T>::new();
+        let requested = self.len() as u128 * size_of::<T>() as u128;
+        elements.try_reserve_exact(self.len()).map_err(|_| Error::OutOfHostMemory { requested })?;
         // SAFETY: the vector has room for the span, which holds valid elements that mean the same
         // on the host.
         unsafe {
@@ -21,7 +27,16 @@ impl<T: Element> Slice<'_, T> {
     }
 
     /// Waits for earlier launches, and copies one element to the host.
+    ///
+    /// It does not compile for [huge elements](Buffer#huge-elements).
     pub fn read(self, index: usize) -> Result<T> {
+        const {
+            assert!(
+                size_of::<T>() <= MOST_BY_VALUE,
+                "an element of more than 4 MiB would overflow the host's stack: in place of \
+                 `read(i)`, use `slice(i..=i)?.to_vec()?`, and borrow the element from the `Vec`"
+            );
+        }
         Ok(self.slice(index..=index)?.to_vec()?.remove(0))
     }
 
@@ -73,7 +88,16 @@ impl<T: Element> Slice<'_, T> {
 
 impl<T: Plain> Slice<'_, T> {
     /// Sets every element to `value`.
+    ///
+    /// It does not compile for [huge elements](Buffer#huge-elements).
     pub fn fill(self, value: T) -> Result<()> {
+        const {
+            assert!(
+                size_of::<T>() <= MOST_BY_VALUE,
+                "an element of more than 4 MiB would overflow the host's stack: in place of \
+                 `fill`, change the elements in the `Vec` from `to_vec`, and use `copy_from`"
+            );
+        }
         let pattern = if size_of::<T>() == 0 { &[0] } else { bytemuck::bytes_of(&value) };
         self.device.backend.fill(self.span, pattern).and_then(|()| self.settle())
     }

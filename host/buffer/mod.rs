@@ -18,6 +18,38 @@ use crate::{Device, Error, Result};
 ///
 /// Launches and copies change a buffer through a shared reference, in the order they were made,
 /// whichever threads make them.
+///
+/// # Huge elements
+///
+/// [`read`](Self::read) and [`fill`](Self::fill) pass an element on the host's stack, and do not
+/// compile for one of more than 4 MiB. Every other method takes any size. To set up a huge element,
+/// start from a zeroed one and keep it in its `Vec`:
+///
+/// ```
+/// # use warpsync_kernels::BoundedQueue;
+/// # let device = warpsync::Device::simulator();
+/// let mut queues = device.zeroed::<BoundedQueue<u32, { 1 << 20 }>>(1)?.to_vec()?;
+/// assert_eq!(queues[0].push_mut(7), Ok(()));
+/// let buffer = device.upload(&queues)?;
+/// assert_eq!(buffer.to_vec()?[0].pop_mut(), Some(7));
+/// # Ok::<(), warpsync::Error>(())
+/// ```
+///
+/// ```compile_fail,E0080
+/// # use warpsync_kernels::BoundedQueue;
+/// # let device = warpsync::Device::simulator();
+/// device.zeroed::<BoundedQueue<u32, { 1 << 20 }>>(1)?.read(0)?;
+/// # Ok::<(), warpsync::Error>(())
+/// ```
+///
+/// ```compile_fail,E0080
+/// # let device = warpsync::Device::simulator();
+/// device.zeroed(1)?.fill([1_u8; 8 << 20])?;
+/// # Ok::<(), warpsync::Error>(())
+/// ```
+///
+/// Unoptimized code copies a value several times, so on a test's stack of 2 MiB do the same from
+/// about 200 KiB.
 pub struct Buffer<T> {
     allocation: Box<dyn Allocation>,
     device: Device,
@@ -122,16 +154,19 @@ impl<'a, T: Element> Slice<'a, T> {
     /// The elements in `range`, such as `2..5`, `2..` or `..=4`.
     pub fn slice(mut self, range: impl RangeBounds<usize>) -> Result<Self> {
         let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
+            Bound::Included(&start) => Some(start),
+            Bound::Excluded(before) => before.checked_add(1),
+            Bound::Unbounded => Some(0),
         };
         let end = match range.end_bound() {
-            Bound::Included(last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.len(),
+            Bound::Included(last) => last.checked_add(1),
+            Bound::Excluded(&end) => Some(end),
+            Bound::Unbounded => Some(self.len()),
         };
-        if start > end || end > self.len() {
+        // Elements of no size can number `usize::MAX`, so a bound past that is not the same as it.
+        let overflows = start.is_none() || end.is_none();
+        let [start, end] = [start, end].map(|bound| bound.unwrap_or(usize::MAX));
+        if overflows || start > end || end > self.len() {
             return Err(Error::InvalidRange { start, end, len: self.len() });
         }
         self.span.address += (start * size_of::<T>()) as u64;

@@ -90,6 +90,17 @@ fn a_case_that_fails_on_the_simulator_exits_with_one() {
     assert!(cases[0]["reason"].as_str().unwrap().contains("race"), "{out}");
 }
 
+/// A replay that is no seed is refused as an unknown instruction is, with `Fault::CannotRun`.
+#[test]
+fn a_case_that_the_interpreter_refuses_has_failed() {
+    let mut verify = command("verify --json --device ptx ballot");
+    let (code, out, err) = outcome(verify.env("WARPSYNC_REPLAY", "seven"));
+    assert_eq!(code, 1, "{out}{err}");
+    let case = &serde_json::from_str::<Value>(&out).unwrap()["cases"][0];
+    assert_eq!(case["status"], "failed");
+    assert!(case["reason"].as_str().unwrap().contains("cannot run the launch"), "{out}");
+}
+
 #[test]
 fn bad_usage_exits_with_two_and_names_the_cause() {
     let mistakes = [

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use warpsync::{Device, Error, Op, Result};
 use warpsync_cases::faults::store_ranks;
-use warpsync_kernels::Plain;
+use warpsync_kernels::{BoundedQueue, Plain};
 
 use crate::common::devices;
 use crate::run;
@@ -22,6 +22,47 @@ fn every_form_of_range_selects_what_it_does_of_a_slice() -> Result<()> {
         for refused in [buffer.slice(5..), buffer.slice(..=4), buffer.slice(..=usize::MAX)] {
             assert!(matches!(refused, Err(Error::InvalidRange { len: 4, .. })));
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn no_index_wraps_in_the_longest_buffer() -> Result<()> {
+    const MAX: usize = usize::MAX;
+    for device in devices() {
+        let buffer = device.zeroed::<()>(MAX)?;
+        assert!(matches!(buffer.read(MAX), Err(Error::InvalidRange { .. })));
+        let after_the_end = (Bound::Excluded(MAX), Bound::Unbounded);
+        for refused in [buffer.slice(..=MAX), buffer.slice(MAX..=MAX), buffer.slice(after_the_end)]
+        {
+            assert!(matches!(refused, Err(Error::InvalidRange { len: MAX, .. })));
+        }
+        buffer.read(MAX - 1)?;
+        buffer.fill(())?;
+        buffer.slice(1..)?.copy_from_device(buffer.slice(..MAX - 1)?)?;
+        buffer.enqueue_copy_to(&mut device.pinned(MAX)?)?;
+        assert_eq!((buffer.to_vec()?.len(), buffer.slice(MAX..)?.len()), (MAX, 0));
+    }
+    Ok(())
+}
+
+#[test]
+fn elements_larger_than_the_stack_never_pass_through_it() -> Result<()> {
+    for device in devices() {
+        let mut queues = device.zeroed::<BoundedQueue<u32, { 1 << 20 }>>(1)?.to_vec()?;
+        assert_eq!(queues[0].push_mut(7), Ok(()));
+        let (first, second) = (device.upload(&queues)?, device.zeroed(2)?);
+        second.slice(1..)?.copy_from_device(&first)?;
+        first.clear()?;
+        first.copy_to(&mut queues)?;
+        assert_eq!(queues[0].pop_mut(), None);
+        assert_eq!(second.slice(1..=1)?.to_vec()?[0].pop_mut(), Some(7));
+
+        let (arrays, mut pinned) = (device.unwritten::<[u8; 8 << 20]>(1)?, device.pinned(1)?);
+        arrays.enqueue_copy_from(&mut pinned)?;
+        pinned.as_mut_slice()?[0][5] = 1;
+        arrays.enqueue_copy_to(&mut pinned)?;
+        assert_eq!(pinned.as_slice()?[0][5], 0);
     }
     Ok(())
 }

@@ -36,6 +36,28 @@ fn with_a_cards_limits_it_checks_a_kernel_with_100_kb_of_shared_memory() {
     device.zeroed::<u8>(100).unwrap();
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_copy_that_the_host_has_no_room_for_is_an_error() {
+    const NAME: &str = "simulator::a_copy_that_the_host_has_no_room_for_is_an_error";
+    if std::env::var_os("IS_LIMITED").is_none() {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", r#"ulimit -v 2000000 && exec "$0" --exact "$1""#]);
+        shell.arg(std::env::current_exe().unwrap()).arg(NAME).env("IS_LIMITED", "1");
+        let output = shell.output().unwrap();
+        return assert!(
+            String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"),
+            "{output:?}"
+        );
+    }
+    let device = Device::simulator_with(Options::default().memory_bytes(1 << 31));
+    let buffer = device.zeroed::<u32>(300_000_000).unwrap();
+    for error in [buffer.to_vec().err(), device.pinned::<u32>(buffer.len()).err()] {
+        assert!(matches!(error, Some(Error::OutOfHostMemory { requested: 1_200_000_000, .. })));
+    }
+    assert_eq!(buffer.read(9).unwrap(), 0);
+}
+
 #[kernel]
 fn read_one(bytes: Global<u8>, index: usize) {
     bytes.read(index);
