@@ -12,7 +12,7 @@ use warpsync_examples::{DeviceChoice, exit_with};
 #[derive(Parser)]
 #[command(name = "softmax")]
 struct Arguments {
-    /// A row on each line, with commas or spaces between its numbers
+    /// A row on each line, with commas, semicolons, tabs or spaces between its numbers
     file: PathBuf,
     /// Store the numbers as f16
     #[arg(long)]
@@ -23,7 +23,7 @@ struct Arguments {
 }
 
 fn run(Arguments { file, half, device }: Arguments) -> Result<String> {
-    let read = || parse(&std::fs::read_to_string(&file)?);
+    let read = || parse(&std::fs::read(&file)?);
     let rows = read().with_context(|| format!("cannot read {}", file.display()))?;
     let device = device.open()?;
     let shares = softmax(&device, &rows, if half { Storage::Half } else { Storage::Single })?;

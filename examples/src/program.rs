@@ -1,9 +1,9 @@
-//! What the example programs share: choosing a device, and ending.
+//! What the example programs share: reading text, choosing a device, and ending.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use warpsync::Device;
 use warpsync::check::Options;
 
@@ -34,6 +34,28 @@ impl DeviceChoice {
         let simulator = || Device::simulator_with(Options::default().step_limit(u64::MAX));
         Ok(device.filter(|device| !device.is_simulator()).unwrap_or_else(simulator))
     }
+}
+
+/// Decodes UTF-8, or UTF-16 that starts with a byte-order mark. Other encodings are not guessed.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    let bad =
+        text.find(|letter| letter == '\0' || is_damaged && letter == char::REPLACEMENT_CHARACTER);
+    if let Some(at) = bad {
+        let cause = if text[at..].starts_with('\0') { "a zero byte" } else { "invalid bytes" };
+        bail!(
+            "line {} is not {} text ({cause}): convert the file to UTF-8 first, as with \
+             `iconv -f WINDOWS-1252 -t UTF-8`, or `-f UTF-16LE` if it has no byte-order mark",
+            lines(&text[..at]).len(),
+            encoding.name()
+        );
+    }
+    Ok(text.into_owned())
+}
+
+/// Splits at LF, CRLF and CR.
+pub fn lines(text: &str) -> Vec<&str> {
+    text.split("\r\n").flat_map(|part| part.split(['\r', '\n'])).collect()
 }
 
 /// An error as it is printed. The checker's reports come with the prefix.

@@ -6,13 +6,14 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
-pub use text::{Words, decode};
+pub use text::Words;
 use warpsync::Device;
 pub use warpsync_example_kernels::top::MAX_TOP;
 use warpsync_example_kernels::top::{TOP_BLOCK, find_top};
 use warpsync_example_kernels::word_table::count_words;
 
 use crate::PTX;
+pub use crate::program::decode;
 
 const BLOCK: usize = 256;
 /// The largest table that is chosen by default. It takes 64 MiB.

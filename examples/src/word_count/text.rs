@@ -1,6 +1,6 @@
-//! From the bytes of a file to its words.
+//! From a text to its words.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -9,21 +9,15 @@ const APOSTROPHES: [char; 12] = ['’', '‘', '‛', 'ʼ', 'ʻ', 'ʹ', '`', '´
 /// Marks that cannot be seen inside a word: a soft hyphen, and those of direction and of no break.
 const INVISIBLE: [char; 5] = ['\u{ad}', '\u{200e}', '\u{200f}', '\u{2060}', '\u{feff}'];
 
-/// Decodes UTF-8, or UTF-16 that starts with a byte-order mark. Other encodings are not guessed.
-pub fn decode(bytes: &[u8]) -> Result<String> {
-    let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
-    let bad =
-        text.find(|letter| letter == '\0' || is_damaged && letter == char::REPLACEMENT_CHARACTER);
-    if let Some(at) = bad {
-        let cause = if text[at..].starts_with('\0') { "a zero byte" } else { "invalid bytes" };
-        bail!(
-            "line {} is not {} text ({cause}): convert the file to UTF-8 first, as with \
-             `iconv -f WINDOWS-1252 -t UTF-8`, or `-f UTF-16LE` if it has no byte-order mark",
-            1 + text[..at].matches('\n').count(),
-            encoding.name()
-        );
-    }
-    Ok(text.into_owned())
+/// Drops a terminal's escape sequences, whose digits and letter would join the next word.
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next();
+    let rest = pieces.map(|piece| {
+        let end = piece.trim_start_matches(|letter| matches!(letter, ' '..='?'));
+        end.strip_prefix(|letter| matches!(letter, '@'..='~')).unwrap_or(end)
+    });
+    first.into_iter().chain(rest).collect()
 }
 
 /// Words laid end to end, as the kernel takes them.
@@ -35,8 +29,9 @@ pub struct Words {
 
 impl Words {
     /// Splits at Unicode's word boundaries. Spellings that differ only in case, in the kind of
-    /// apostrophe, in invisible marks or in how an accent is encoded are one word.
+    /// apostrophe, in colour codes, in invisible marks or in how an accent is encoded are one word.
     pub fn split(text: &str) -> Result<Self> {
+        let text = without_colours(text);
         let text: String =
             text.replace(INVISIBLE, "").to_lowercase().replace(APOSTROPHES, "'").nfc().collect();
         let mut words = Self { text: String::new(), starts: vec![0] };

@@ -135,3 +135,10 @@ fn a_thread_that_holds_several_of_the_top_words_offers_them_all() {
         assert_eq!(found, expected[..MAX_TOP], "{blocks} x {threads}");
     }
 }
+
+#[test]
+fn a_terminals_colour_codes_are_no_part_of_a_word() {
+    let words = Words::split("\x1b[1;31merror\x1b[0m: 2 fi\x1b[Kles").unwrap();
+    let all: Vec<&str> = (0..words.count()).map(|number| words.get(number)).collect();
+    assert_eq!(all, ["error", "2", "files"]);
+}

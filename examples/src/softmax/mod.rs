@@ -1,6 +1,9 @@
 //! The softmax of each row of a table of numbers.
 
-use anyhow::{Context, Result, bail, ensure};
+mod table;
+
+use anyhow::{Result, bail, ensure};
+pub use table::parse;
 use warpsync::{Buffer, Device};
 use warpsync_example_kernels::softmax::*;
 use warpsync_kernels::maths::f16;
@@ -13,21 +16,6 @@ pub enum Storage {
     Single,
     /// `f16`.
     Half,
-}
-
-/// Reads a row from each line that is not blank. Commas or white space part the numbers.
-pub fn parse(text: &str) -> Result<Vec<Vec<f32>>> {
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
-    let rows = lines.filter(|(_, line)| !line.trim().is_empty()).map(|(number, line)| {
-        let cells = line.split(',').flat_map(|cell| match cell.trim() {
-            "" => vec![""],
-            cell => cell.split_whitespace().collect(),
-        });
-        let parse =
-            |cell: &str| cell.parse().ok().with_context(|| format!("{cell:?} is no number"));
-        cells.map(parse).collect::<Result<_>>().with_context(|| format!("line {number}"))
-    });
-    rows.collect()
 }
 
 /// The softmax of each row, checked against the CPU's. Rows may differ in length.
