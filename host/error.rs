@@ -58,8 +58,8 @@ pub enum Error {
     #[error("out of device memory: asked for {requested} bytes, and {available} are free")]
     #[non_exhaustive]
     OutOfMemory { requested: u128, available: u64 },
-    /// The host cannot give that much pinned memory.
-    #[error("out of host memory: asked for {requested} pinned bytes")]
+    /// The host cannot give that much memory.
+    #[error("out of host memory: asked for {requested} bytes")]
     #[non_exhaustive]
     OutOfHostMemory { requested: u128 },
     /// A raw address and length are not memory that can be lent.
