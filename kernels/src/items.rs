@@ -13,8 +13,8 @@
 //! assert_eq!(items::exclusive_scan(squares, 100, &Sum), [100, 100, 101, 105]);
 //! ```
 
-use crate::collective::{Operator, after};
 use crate::data::map_words;
+use crate::operator::{Operator, after};
 pub use crate::view::Vectors;
 use crate::{Plain, arch};
 

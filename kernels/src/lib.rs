@@ -41,30 +41,40 @@
 
 mod arch;
 pub mod atomic;
+mod backoff;
+mod barrier;
 #[cfg(not(target_arch = "nvptx64"))]
 mod call;
+mod cohort;
 pub mod collective;
+mod combiner;
+mod conveniences;
 mod data;
 pub mod group;
 pub mod items;
 pub mod lanes;
 mod lock;
 pub mod maths;
+mod operator;
 mod parameter;
 pub mod pipeline;
 pub mod printing;
+mod queue;
 pub mod scope;
 mod shared;
 mod view;
 
+pub use barrier::{Arrival, Latch, Once, SplitBarrier};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use call::{Argument, Call};
 pub use collective::Collective;
+pub use combiner::{Combine, CombineByWarp, Combiner, Merge};
 pub use data::{Element, Plain, SyncElement};
 pub use group::{
     Group, Lanes, NamedBarrier, SyncGrid, block, grid, warp, warp_indexed_ballot_sync,
 };
 pub use lock::*;
+pub use queue::BoundedQueue;
 pub use shared::DynamicShared;
 pub use view::{Global, Shared, View};
 pub use warpsync_macros::{kernel, plain, sync_element, views};

@@ -74,7 +74,7 @@ fn sites_in_source(folder: &Path, found: &mut Vec<(PathBuf, u32, Strength)>) {
             let forwards =
                 index > 0 && lines[index - 1].contains("fn ") && lines.get(index + 1) == Some(&"}");
             // The combiner's own `Crew::sync` does not, so its site is in its body.
-            let forwards = forwards || (file.starts_with("lock/combiner") && has(&["crew.sync()"]));
+            let forwards = forwards || (file.starts_with("combiner") && has(&["crew.sync()"]));
             // So does a `sync_expecting` that ends in its group's own `sync`.
             let forwards = forwards || (file.starts_with("group") && has(&["self.sync()"]));
             // A plain barrier that only a GPU has in place of a counting one.

@@ -3,7 +3,6 @@
 use super::in_warp::LaneScan;
 use super::leader::{conclude, lead};
 use super::meeting::{Roll, meet};
-use super::operator::{after, join};
 use super::rake::{Rake, rake_scratch};
 use super::reduce_scan::{FoldAndScan, Scan, Scanned, starting};
 use super::redux::low_words;
@@ -11,6 +10,7 @@ use super::scratch::{Slots, take};
 use super::{Operator, Team, steps};
 use crate::data::words_in;
 use crate::group::{Block, HasMembers, Members};
+use crate::operator::{after, join};
 use crate::{Group, Plain, Shared, arch};
 
 const MAX_WARPS: usize = 32;

@@ -1,4 +1,4 @@
-//! Reduce, scan and sort among the lanes of one warp, by shuffles.
+//! Reduce and scan among the lanes of one warp, by shuffles.
 
 use super::Operator;
 use super::reduce_scan::{FoldAndScan, Scan, Scanned};
@@ -222,38 +222,6 @@ impl Members {
             }
         };
         in_warp
-    }
-
-    /// A bitonic network in which every comparison puts the lesser key at the lower rank, so ranks
-    /// that the group lacks act as the greatest keys. Ties go by the rank that a key came from.
-    #[inline(always)]
-    pub(crate) fn sort<K: Plain, V: Plain>(
-        self,
-        mut key: K,
-        value: V,
-        less: impl Fn(K, K) -> bool,
-    ) -> (K, V) {
-        let mut origin = self.rank;
-        let mut compare = |bits: u32| {
-            let partner = (self.rank ^ bits) as usize;
-            let (other, from) =
-                (self.fetch_or_own(key, partner), self.fetch_or_own(origin, partner));
-            let is_earlier = origin < from;
-            let (earlier, later) = if is_earlier { (key, other) } else { (other, key) };
-            let goes_first = is_earlier != less(later, earlier);
-            if goes_first != ((self.rank as usize) < partner) {
-                (key, origin) = (other, from);
-            }
-        };
-        self.doubling(|half| {
-            compare(2 * half - 1);
-            items::unroll::<4>(|level| {
-                if half >> level > 1 {
-                    compare(half >> (level + 1));
-                }
-            });
-        });
-        (key, self.fetch(value, origin))
     }
 }
 

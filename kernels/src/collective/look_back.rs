@@ -8,13 +8,13 @@
 use core::marker::PhantomData;
 
 use super::meeting::meet_first;
-use super::operator::{after, join};
 use super::{Operator, Team};
 use crate::arch::{self, Until};
 use crate::atomic::{Atomic, Relaxed};
 use crate::data::{set_word, word_of, words_in};
 use crate::group::{HasMembers, Members};
 use crate::items::unroll;
+use crate::operator::{after, join};
 use crate::{Global, Group, Plain, grid};
 
 const LAUNCH_SHIFT: u32 = 33;

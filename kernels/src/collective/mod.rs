@@ -32,7 +32,6 @@ mod look_back;
 mod meeting;
 mod needs_scratch;
 mod network;
-mod operator;
 mod radix;
 mod rake;
 mod reduce_scan;
@@ -45,11 +44,11 @@ pub use append::{Full, GlobalVec};
 pub use bitonic::{sort_by, sort_pairs_by};
 pub use in_block::{scan_scratch, scratch_for};
 pub use look_back::{LOOK_BACK_DELAY, LookBack, look_back_state};
-pub(crate) use operator::after;
-pub use operator::{And, Max, Min, Operator, Or, Sum, Xor};
 pub use radix::{RadixKey, radix_sort_scratch};
 pub use reduce_scan::{Collective, First};
 pub use team::Team;
+
+pub use crate::operator::{And, Max, Min, Operator, Or, Sum, Xor};
 
 /// `start..end`, for a loop that runs as often as the block's size says. Unless that is a constant
 /// the loop stays rolled: unrolled, it would cost the whole kernel dozens of registers.

@@ -3,7 +3,6 @@
 
 use super::leader::{conclude, lead};
 use super::meeting::Roll;
-use super::operator::{after, join};
 use super::reduce_scan::{Scan, Scanned};
 use super::runs::Runs;
 use super::scratch::{Slots, take};
@@ -11,6 +10,7 @@ use super::{Operator, Team};
 use crate::data::{set_word, word_of, words_in};
 use crate::group::{Block, HasMembers};
 use crate::items::{self, each, unroll};
+use crate::operator::{after, join};
 use crate::{Group, Plain, Shared, View, arch};
 
 /// Wider values would take too much scratch.

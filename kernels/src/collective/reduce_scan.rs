@@ -1,7 +1,7 @@
 //! The public forms of reduce and scan, in terms of the two that lanes and blocks each implement.
 
 use super::Operator;
-use super::operator::join;
+use crate::operator::join;
 use crate::{Group, Plain, items};
 
 /// Which scan to make. After inlining, only the numbers in it are not constants.

@@ -4,9 +4,9 @@ use super::Sum;
 use super::meeting::meet_first;
 use super::reduce_scan::Scan;
 use super::scratch::Slots;
-use crate::group::Block;
+use crate::group::{Block, Warps};
 use crate::items::unroll;
-use crate::{Group, Plain, Shared, View, arch};
+use crate::{Group, Plain, Shared, View, arch, block};
 
 /// A block with scratch memory for its collectives, from [`Block::using`]. Some of its warps can
 /// [take its place](crate::group::Warps::using).
@@ -23,6 +23,24 @@ pub struct Team<'a> {
     pub(crate) block: Block,
     pub(crate) scratch: Shared<'a, u32>,
     pub(crate) is_raking: bool,
+}
+
+impl Block {
+    /// This block with shared memory to work in, which its collectives need.
+    #[inline(always)]
+    pub fn using(self, scratch: Shared<'_, u32>) -> Team<'_> {
+        Team { block: self, scratch, is_raking: false }
+    }
+}
+
+impl Warps {
+    /// These warps with shared memory of their own to work in, which their collectives need.
+    ///
+    /// The team is like that of a block of their size. Each of its calls needs all their threads.
+    #[inline(always)]
+    pub fn using(self, scratch: Shared<'_, u32>) -> Team<'_> {
+        block().with_part(Some(self)).using(scratch)
+    }
 }
 
 impl Team<'_> {

@@ -1,8 +1,7 @@
 //! The thread block: its shape, its barrier and its votes.
 
-use super::{Warp, Warps, require_members};
-use crate::collective::Team;
-use crate::{Group, Shared, arch};
+use super::{Members, Warps, require_members};
+use crate::{Group, arch};
 
 /// The caller's block.
 #[inline(always)]
@@ -38,7 +37,7 @@ pub fn block() -> Block {
 pub struct Block {
     /// The size, if it is a compile-time constant. The block is then one-dimensional.
     exact: Option<u32>,
-    /// The warps that stand in for the whole block, inside their [`Team`]. Ranks, sizes, warp indices
+    /// The warps that stand in for the whole block, inside their `Team`. Ranks, sizes, warp indices
     /// and `sync` are then theirs, and there are no votes. Users never get such a value.
     pub(crate) part: Option<Warps>,
 }
@@ -60,16 +59,10 @@ impl Block {
         Self { exact: Some(THREADS as u32), part: None }
     }
 
-    /// The caller's warp.
+    /// The caller's aligned run of `width` lanes.
     #[inline(always)]
-    pub fn warp(self) -> Warp {
-        Warp { block: self }
-    }
-
-    /// This block with shared memory to work in, which its collectives need.
-    #[inline(always)]
-    pub fn using(self, scratch: Shared<'_, u32>) -> Team<'_> {
-        Team { block: self, scratch, is_raking: false }
+    pub(super) fn run(self, width: u32) -> Members {
+        Members::run(self.rank() as u32, self.size() as u32, self.is_exact(), width)
     }
 
     #[inline(always)]

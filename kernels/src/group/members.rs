@@ -1,9 +1,9 @@
 //! The one description of a group of lanes that every warp-level algorithm works on.
 
-use super::{Block, require_members};
+use super::require_members;
 use crate::data::map_words;
 use crate::lanes::{self, Shuffled, Source};
-use crate::{Group, Plain, arch};
+use crate::{Group, Plain, arch, items};
 
 /// A group inside one warp.
 pub trait HasMembers: Group {
@@ -30,11 +30,10 @@ pub struct Members {
 }
 
 impl Members {
-    /// The caller's aligned run of `width` lanes.
+    /// The aligned run of `width` lanes around `rank` of `threads`, a constant if it `is_exact`.
     #[inline(always)]
-    pub(crate) fn run(block: Block, width: u32) -> Self {
-        let (threads, start) = (block.size() as u32, block.rank() as u32 & !(width - 1));
-        let is_full = threads.is_multiple_of(width);
+    pub(crate) fn run(rank: u32, threads: u32, is_exact: bool, width: u32) -> Self {
+        let (start, is_full) = (rank & !(width - 1), threads.is_multiple_of(width));
         Self {
             mask: lanes::ALL >> (32 - width) << (start % 32),
             rank: arch::lane() % width,
@@ -42,7 +41,7 @@ impl Members {
             width,
             is_run: true,
             is_full,
-            is_known_full: block.is_exact() && is_full,
+            is_known_full: is_exact && is_full,
         }
     }
 
@@ -144,11 +143,43 @@ impl Members {
             }
             return;
         }
-        crate::items::unroll::<5>(|level| {
+        items::unroll::<5>(|level| {
             if 1 << level < self.width {
                 step(1 << level);
             }
         });
+    }
+
+    /// A bitonic network in which every comparison puts the lesser key at the lower rank, so ranks
+    /// that the group lacks act as the greatest keys. Ties go by the rank that a key came from.
+    #[inline(always)]
+    pub(super) fn sort<K: Plain, V: Plain>(
+        self,
+        mut key: K,
+        value: V,
+        less: impl Fn(K, K) -> bool,
+    ) -> (K, V) {
+        let mut origin = self.rank;
+        let mut compare = |bits: u32| {
+            let partner = (self.rank ^ bits) as usize;
+            let (other, from) =
+                (self.fetch_or_own(key, partner), self.fetch_or_own(origin, partner));
+            let is_earlier = origin < from;
+            let (earlier, later) = if is_earlier { (key, other) } else { (other, key) };
+            let goes_first = is_earlier != less(later, earlier);
+            if goes_first != ((self.rank as usize) < partner) {
+                (key, origin) = (other, from);
+            }
+        };
+        self.doubling(|half| {
+            compare(2 * half - 1);
+            items::unroll::<4>(|level| {
+                if half >> level > 1 {
+                    compare(half >> (level + 1));
+                }
+            });
+        });
+        (key, self.fetch(value, origin))
     }
 }
 

@@ -11,15 +11,17 @@ pub(crate) mod named;
 mod partition;
 mod tile;
 mod warp;
+mod warps;
 
 pub use block::{Block, block};
 pub use grid::{Grid, SyncGrid, grid};
 pub use lanes::Lanes;
 pub(crate) use members::{HasMembers, Members};
-pub use named::{NamedBarrier, Warps};
+pub use named::NamedBarrier;
 pub use partition::Partition;
 pub use tile::Tile;
 pub use warp::{Warp, warp, warp_indexed_ballot_sync};
+pub use warps::Warps;
 
 /// What every group can do.
 pub trait Group: Copy {

@@ -1,8 +1,7 @@
 //! Barriers among some of a block's warps.
 
-use super::{Group, block};
-use crate::collective::Team;
-use crate::{Shared, arch};
+use super::{Group, Warps, block};
+use crate::arch;
 
 /// One of the hardware barriers of a block, for some of its warps to meet at.
 ///
@@ -56,64 +55,6 @@ impl NamedBarrier {
             // Only the block's last warp can be short.
             size: threads - (32 * end).saturating_sub(block().size()) as u32,
         })
-    }
-}
-
-/// Some warps of a block, with their barrier, from [`NamedBarrier::among`].
-///
-/// - **Callers:** in each round, every one of the warps calls [`sync`](Group::sync) or
-///   [`arrive`](Self::arrive) once, with all its lanes that have not exited. Warps may do so at
-///   different places. Ranks follow the order of the warps in the block.
-/// - **Orders:** after `sync`, a thread sees what came before every call of the round.
-/// - **Misuse:** a round must be known to be over before any warp comes for the next, and all must
-///   name as many warps. Unlike the block's barrier, this one need not open when a missing warp
-///   exits. The checker reports each of these; a GPU may hang or let threads by.
-#[derive(Clone, Copy, Debug)]
-pub struct Warps {
-    id: u32,
-    /// The barrier's count, in which a short warp is 32.
-    threads: u32,
-    rank: u32,
-    size: u32,
-}
-
-impl Warps {
-    /// Counts the caller's warp in this round, and goes on without waiting for the others.
-    #[inline(always)]
-    #[track_caller]
-    pub fn arrive(self) {
-        arch::named_barrier(self.id, self.threads, false);
-    }
-
-    /// These warps with shared memory of their own to work in, which their collectives need.
-    ///
-    /// The team is like that of a block of their size. Each of its calls needs all their threads.
-    #[inline(always)]
-    pub fn using(self, scratch: Shared<'_, u32>) -> Team<'_> {
-        block().with_part(Some(self)).using(scratch)
-    }
-}
-
-impl Group for Warps {
-    #[inline(always)]
-    fn rank(self) -> usize {
-        self.rank as usize
-    }
-
-    #[inline(always)]
-    fn size(self) -> usize {
-        self.size as usize
-    }
-
-    #[inline(always)]
-    fn sync(self) {
-        arch::named_barrier(self.id, self.threads, true);
-    }
-
-    #[inline(always)]
-    fn sync_expecting(self, count: usize) {
-        block().warp().sync_expecting(count.saturating_sub(self.rank() & !31));
-        self.sync();
     }
 }
 

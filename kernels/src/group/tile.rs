@@ -36,7 +36,7 @@ impl<const N: usize> Tile<N> {
 impl<const N: usize> HasMembers for Tile<N> {
     #[inline(always)]
     fn members(self) -> Members {
-        Members::run(self.block, N as u32)
+        self.block.run(N as u32)
     }
 }
 

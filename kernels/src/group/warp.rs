@@ -9,6 +9,14 @@ pub fn warp() -> Warp {
     block().warp()
 }
 
+impl Block {
+    /// The caller's warp.
+    #[inline(always)]
+    pub fn warp(self) -> Warp {
+        Warp { block: self }
+    }
+}
+
 /// Up to 32 consecutive threads of a block; a sub-group in SYCL and OpenCL.
 ///
 /// [`sync`](Group::sync) waits for the lanes that have not exited, and orders shared and global
@@ -61,7 +69,7 @@ impl Warp {
 impl HasMembers for Warp {
     #[inline(always)]
     fn members(self) -> Members {
-        Members::run(self.block, 32)
+        self.block.run(32)
     }
 }
 

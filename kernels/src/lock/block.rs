@@ -2,9 +2,10 @@
 
 use core::cell::UnsafeCell;
 
-use super::conveniences::lends_a_value;
+use super::raw::RawLock;
 use super::ticket::TicketLock;
 use crate::arch::{self, Site};
+use crate::conveniences::lends_a_value;
 use crate::data::sync_element;
 use crate::scope::Device;
 use crate::{Group, Plain, View, block};

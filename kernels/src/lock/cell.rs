@@ -6,15 +6,15 @@
 
 use core::cell::UnsafeCell;
 use core::fmt;
-use core::marker::PhantomData;
 use core::mem::MaybeUninit;
-use core::ops::{Deref, DerefMut};
 
-use super::cohort::Cohort;
-use super::{Lock, backoff};
+use super::Lock;
+use super::raw::{Guard, RawLock, lends, with_lock};
 use crate::Plain;
-use crate::arch::{self, Site, Until};
+use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed, Release, sleep_together};
+use crate::backoff;
+use crate::cohort::Cohort;
 use crate::data::{set_word, sync_element, word_of};
 use crate::items::unrolled;
 use crate::scope::{Device, Scope};
@@ -130,33 +130,14 @@ impl<T: Plain, S: Scope, const FENCED: bool> CellLock<T, S, FENCED> {
     #[inline(always)]
     #[track_caller]
     pub fn lock(&self) -> CellGuard<'_, T, S, FENCED> {
-        arch::library(|| {
-            let ticket = self.draw();
-            self.guard_for(ticket, self.await_turn(ticket, self.look()))
-        })
+        arch::library(|| self.guard_for(RawLock::lock(self)))
     }
 
     /// Takes the lock if nobody holds it or waits for it. It never waits.
     #[inline(always)]
     #[track_caller]
     pub fn try_lock(&self) -> Option<CellGuard<'_, T, S, FENCED>> {
-        arch::library(|| {
-            // An update, unlike a load, sees the newest value.
-            let mut words = Words::default();
-            unrolled!(Self::WORDS, |index| {
-                words[index] = if FENCED && index == Self::LAST {
-                    self.word(index).fetch_or(0, Acquire)
-                } else {
-                    self.word(index).fetch_or(0, Relaxed)
-                };
-            });
-            let ticket = turn_of(words[0]);
-            if Self::holders_before(ticket, &words) != 0 {
-                return None;
-            }
-            self.next_ticket.compare_exchange(ticket, ticket.wrapping_add(1), Relaxed).ok()?;
-            Some(self.guard_for(ticket, Self::unpacked(&words)))
-        })
+        arch::library(|| RawLock::try_lock(self).map(|turn| self.guard_for(turn)))
     }
 
     /// Runs `f` under the lock. Lanes of a warp that arrive together for the same lock queue once
@@ -186,23 +167,7 @@ impl<T: Plain, S: Scope, const FENCED: bool> CellLock<T, S, FENCED> {
     #[inline(always)]
     #[track_caller]
     pub fn with_lock<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
-        arch::library(|| {
-            let cohort = Cohort::wanting(self);
-            if cohort.is_alone() {
-                let mut guard = self.lock();
-                return arch::callback(|| f(&mut guard));
-            }
-            let (first_look, ticket) = (self.look(), cohort.by_leader(|| self.draw()));
-            // All lanes wait, since a warp whose leader waited alone stays apart through the turns.
-            let value = self.await_turn(ticket, first_look);
-            let mut guard = cohort.leads().then(|| self.guard_for(ticket, value));
-            let turn = |value: &mut T| arch::callback(|| f(value));
-            let (value, result) = cohort.take_turns(value, FENCED, turn);
-            if let Some(guard) = &mut guard {
-                **guard = value;
-            }
-            result
-        })
+        with_lock(self, |turn| self.guard_for(turn), |value| arch::callback(|| f(value)))
     }
 
     #[inline(always)]
@@ -254,30 +219,15 @@ impl<T: Plain, S: Scope, const FENCED: bool> CellLock<T, S, FENCED> {
         words
     }
 
-    /// A release waits for the stores before it, so it comes first.
     #[inline(always)]
-    fn unlock(&self, ticket: u32, value: T) {
-        arch::note_released(self.word(Self::LAST));
-        let words = Self::packed(value, ticket.wrapping_add(1));
-        unrolled!(Self::WORDS - Self::PAIRED, |earlier| {
-            let index = Self::LAST - earlier;
-            if FENCED && index == Self::LAST {
-                self.word(index).store(words[index], Release);
-            } else {
-                self.word(index).store(words[index], Relaxed);
-            }
-        });
-        unrolled!(Self::PAIRED / 2, |pair| {
-            let both = [words[2 * pair], words[2 * pair + 1]];
-            // SAFETY: as in `look`.
-            unsafe { arch::store_pair(self.word(2 * pair).as_ptr(), both, S::KIND) };
-        });
+    fn taken(&self, ticket: u32, value: T) -> (u32, T) {
+        arch::note_holding(self.word(Self::LAST));
+        (ticket, value)
     }
 
     #[inline(always)]
-    fn guard_for(&self, ticket: u32, value: T) -> CellGuard<'_, T, S, FENCED> {
-        arch::note_holding(self.word(Self::LAST));
-        CellGuard { lock: self, ticket, value, site: Site::caller(), not_send: PhantomData }
+    fn guard_for(&self, turn: (u32, T)) -> CellGuard<'_, T, S, FENCED> {
+        CellGuard { held: Guard::bare(self, turn) }
     }
 
     #[inline(always)]
@@ -304,6 +254,66 @@ impl<T: Plain, S: Scope, const FENCED: bool> CellLock<T, S, FENCED> {
         let mut value = T::zeroed();
         unrolled!(Self::WORDS, |index| set_word(&mut value, index, words[index] as u32));
         value
+    }
+}
+
+impl<T: Plain, S: Scope, const FENCED: bool> RawLock for CellLock<T, S, FENCED> {
+    /// The ticket, and the value.
+    type Token = (u32, T);
+
+    const ORDERS_MEMORY: bool = FENCED;
+
+    #[inline(always)]
+    fn lock(&self) -> (u32, T) {
+        let ticket = self.draw();
+        self.taken(ticket, self.await_turn(ticket, self.look()))
+    }
+
+    #[inline(always)]
+    fn lock_for(&self, cohort: Cohort) -> Option<(u32, T)> {
+        let (first_look, ticket) = (self.look(), cohort.by_leader(|| self.draw()));
+        // All lanes wait, since a warp whose leader waited alone stays apart through the turns.
+        let value = self.await_turn(ticket, first_look);
+        cohort.leads().then(|| self.taken(ticket, value))
+    }
+
+    #[inline(always)]
+    fn try_lock(&self) -> Option<(u32, T)> {
+        // An update, unlike a load, sees the newest value.
+        let mut words = Words::default();
+        unrolled!(Self::WORDS, |index| {
+            words[index] = if FENCED && index == Self::LAST {
+                self.word(index).fetch_or(0, Acquire)
+            } else {
+                self.word(index).fetch_or(0, Relaxed)
+            };
+        });
+        let ticket = turn_of(words[0]);
+        if Self::holders_before(ticket, &words) != 0 {
+            return None;
+        }
+        self.next_ticket.compare_exchange(ticket, ticket.wrapping_add(1), Relaxed).ok()?;
+        Some(self.taken(ticket, Self::unpacked(&words)))
+    }
+
+    /// A release waits for the stores before it, so it comes first.
+    #[inline(always)]
+    fn unlock(&self, (ticket, value): (u32, T)) {
+        arch::note_released(self.word(Self::LAST));
+        let words = Self::packed(value, ticket.wrapping_add(1));
+        unrolled!(Self::WORDS - Self::PAIRED, |earlier| {
+            let index = Self::LAST - earlier;
+            if FENCED && index == Self::LAST {
+                self.word(index).store(words[index], Release);
+            } else {
+                self.word(index).store(words[index], Relaxed);
+            }
+        });
+        unrolled!(Self::PAIRED / 2, |pair| {
+            let both = [words[2 * pair], words[2 * pair + 1]];
+            // SAFETY: as in `look`.
+            unsafe { arch::store_pair(self.word(2 * pair).as_ptr(), both, S::KIND) };
+        });
     }
 }
 
@@ -335,42 +345,12 @@ impl<T: Plain + fmt::Debug, S: Scope, const FENCED: bool> fmt::Debug for CellLoc
 /// It is not `Send`: the thread that locked must unlock.
 #[must_use = "the lock is freed at once if the guard is not kept"]
 pub struct CellGuard<'a, T: Plain, S: Scope = Device, const FENCED: bool = false> {
-    lock: &'a CellLock<T, S, FENCED>,
-    ticket: u32,
-    value: T,
-    site: Site,
-    not_send: PhantomData<*const ()>,
+    held: Guard<'a, CellLock<T, S, FENCED>>,
 }
 
-impl<T: Plain, S: Scope, const FENCED: bool> Deref for CellGuard<'_, T, S, FENCED> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        &self.value
-    }
-}
-
-impl<T: Plain, S: Scope, const FENCED: bool> DerefMut for CellGuard<'_, T, S, FENCED> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.value
-    }
-}
-
-impl<T: Plain, S: Scope, const FENCED: bool> Drop for CellGuard<'_, T, S, FENCED> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.site.enter(|| self.lock.unlock(self.ticket, self.value));
-    }
-}
-
-impl<T: Plain + fmt::Debug, S: Scope, const FENCED: bool> fmt::Debug
-    for CellGuard<'_, T, S, FENCED>
-{
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.value.fmt(f)
-    }
+lends! {
+    mut [T: Plain, S: Scope, const FENCED: bool] CellGuard<'_, T, S, FENCED>,
+    |guard| guard.held.token.1
 }
 
 impl<T: Plain, S: Scope, const FENCED: bool> Lock for CellLock<T, S, FENCED> {

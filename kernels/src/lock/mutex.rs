@@ -1,16 +1,14 @@
 //! The data-owning, first-come-first-served mutex.
 
 use core::cell::UnsafeCell;
-use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
-use core::ops::{Deref, DerefMut};
 
 use super::Lock;
-use super::cohort::Cohort;
-use super::conveniences::lends_a_value;
+use super::raw::{Guard, RawLock, lends, with_lock};
 use super::ticket::TicketLock;
 use crate::Plain;
-use crate::arch::{self, Site};
+use crate::arch;
+use crate::conveniences::lends_a_value;
 use crate::data::sync_element;
 use crate::scope::{Device, Scope};
 
@@ -114,7 +112,7 @@ impl<T: Plain, S: Scope> Mutex<T, S> {
     #[inline(always)]
     #[track_caller]
     pub fn lock_ticket(&self) -> u32 {
-        ManuallyDrop::new(self.lock()).ticket
+        ManuallyDrop::new(self.lock()).held.token
     }
 
     /// Unlocks with no guard. Unlike dropping an [adopted](Self::adopt) one, it reads nothing.
@@ -157,39 +155,24 @@ impl<T: Plain, S: Scope> Mutex<T, S> {
     #[inline(always)]
     #[track_caller]
     pub fn with_lock<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
-        arch::library(|| {
-            let cohort = Cohort::wanting(self);
-            if cohort.is_alone() {
-                let mut guard = self.lock();
-                return arch::callback(|| f(&mut guard));
-            }
-            let mut guard = self.raw.lock_for(cohort).map(|ticket| self.guard_for(ticket));
-            if const { size_of::<T>() <= CARRIED_BYTES } {
-                let value = guard.as_deref().copied().unwrap_or(T::zeroed());
-                let turn = |value: &mut T| arch::callback(|| f(value));
-                let (value, result) = cohort.take_turns(value, true, turn);
-                if let Some(guard) = &mut guard {
-                    **guard = value;
-                }
-                return result;
-            }
-            // The first lane to use the value is the leader, which has acquired it.
-            let turn = |_: &mut ()| {
-                arch::note_write(self.value.get());
-                // SAFETY: the leader holds the lock without using its guard, and one lane has the turn.
-                let result = arch::callback(|| f(unsafe { &mut *self.value.get() }));
-                arch::note_write(self.value.get());
-                result
-            };
-            cohort.take_turns((), true, turn).1
-        })
+        if const { size_of::<T>() <= CARRIED_BYTES } {
+            let turn = |value: &mut T| arch::callback(|| f(value));
+            return with_lock(&self.raw, |ticket| self.guard_for(ticket), turn);
+        }
+        let turn = |_: &mut ()| {
+            arch::note_write(self.value.get());
+            // SAFETY: the lanes hold the lock with no guard for the value, and one has the turn.
+            let result = arch::callback(|| f(unsafe { &mut *self.value.get() }));
+            arch::note_write(self.value.get());
+            result
+        };
+        with_lock(&self.raw, |ticket| Guard::bare(&self.raw, ticket), turn)
     }
 
     #[inline(always)]
     fn guard_for(&self, ticket: u32) -> MutexGuard<'_, T, S> {
-        let value = self.value.get();
-        arch::note_write(value);
-        MutexGuard { raw: &self.raw, ticket, value, site: Site::caller(), borrow: PhantomData }
+        // SAFETY: every caller holds the lock by this ticket, and the value is the lock's own.
+        MutexGuard { held: unsafe { Guard::new(&self.raw, ticket, self.value.get()) } }
     }
 }
 
@@ -198,12 +181,10 @@ impl<T: Plain, S: Scope> Mutex<T, S> {
 /// It is not `Send`: the thread that locked must unlock.
 #[must_use = "the lock is freed at once if the guard is not kept"]
 pub struct MutexGuard<'a, T, S: Scope = Device> {
-    raw: &'a TicketLock<S>,
-    ticket: u32,
-    value: *mut T,
-    site: Site,
-    borrow: PhantomData<&'a mut T>,
+    held: Guard<'a, TicketLock<S>, T>,
 }
+
+lends!(mut [T, S: Scope] MutexGuard<'_, T, S>, |guard| *guard.held);
 
 impl<'a, T, S: Scope> MutexGuard<'a, T, S> {
     /// Narrows the guard to a part of the data.
@@ -221,39 +202,8 @@ impl<'a, T, S: Scope> MutexGuard<'a, T, S> {
     /// # Ok::<(), warpsync::Error>(())
     /// ```
     #[inline(always)]
-    pub fn map<U>(mut guard: Self, part: impl FnOnce(&mut T) -> &mut U) -> MutexGuard<'a, U, S> {
-        let value: *mut U = part(&mut guard);
-        let guard = ManuallyDrop::new(guard);
-        let (raw, ticket, site) = (guard.raw, guard.ticket, guard.site);
-        MutexGuard { raw, ticket, value, site, borrow: PhantomData }
-    }
-}
-
-impl<T, S: Scope> Deref for MutexGuard<'_, T, S> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        // SAFETY: the guard holds the lock.
-        unsafe { &*self.value }
-    }
-}
-
-impl<T, S: Scope> DerefMut for MutexGuard<'_, T, S> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: the guard holds the lock, and is borrowed exclusively.
-        unsafe { &mut *self.value }
-    }
-}
-
-impl<T, S: Scope> Drop for MutexGuard<'_, T, S> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.site.enter(|| {
-            arch::note_write(self.value);
-            self.raw.unlock(self.ticket);
-        });
+    pub fn map<U>(guard: Self, part: impl FnOnce(&mut T) -> &mut U) -> MutexGuard<'a, U, S> {
+        MutexGuard { held: guard.held.map(part) }
     }
 }
 

@@ -1,15 +1,14 @@
 //! A lock whose word also carries a summary of its data.
 
 use core::cell::UnsafeCell;
-use core::marker::PhantomData;
-use core::ops::{Deref, DerefMut};
 
 use super::Lock;
-use super::backoff::Jitter;
-use super::conveniences::lends_a_value;
+use super::raw::{Guard, RawLock, lends};
 use crate::Plain;
-use crate::arch::{self, Site, Until};
+use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Atomic, LoadOrdering, Relaxed, Release};
+use crate::backoff::Jitter;
+use crate::conveniences::lends_a_value;
 use crate::data::sync_element;
 use crate::scope::{Device, Scope};
 
@@ -44,7 +43,7 @@ const HELD: u64 = 1 << 63;
 /// ```
 #[repr(C)]
 pub struct PayloadMutex<T, S = Device> {
-    word: Atomic<u64, S>,
+    word: Word<S>,
     value: UnsafeCell<T>,
 }
 
@@ -52,8 +51,8 @@ sync_element!([T: Plain, S: Scope] PayloadMutex<T, S>);
 lends_a_value! {
     [T: Plain, S: Scope] PayloadMutex<T, S>,
     cell = value,
-    new = |value| Self { word: Atomic::new(0), value: UnsafeCell::new(value) },
-    free = |lock| lock.word.peek() & HELD == 0,
+    new = |value| Self { word: Word(Atomic::new(0)), value: UnsafeCell::new(value) },
+    free = |lock| lock.word.0.peek() & HELD == 0,
 }
 
 impl<T: Plain, S: Scope> PayloadMutex<T, S> {
@@ -61,7 +60,7 @@ impl<T: Plain, S: Scope> PayloadMutex<T, S> {
     /// Zeroed memory is one too.
     pub const fn new(value: T, payload: u64) -> Option<Self> {
         if payload < HELD {
-            Some(Self { word: Atomic::new(payload), value: UnsafeCell::new(value) })
+            Some(Self { word: Word(Atomic::new(payload)), value: UnsafeCell::new(value) })
         } else {
             None
         }
@@ -69,39 +68,28 @@ impl<T: Plain, S: Scope> PayloadMutex<T, S> {
 
     /// The value and the payload, on the host.
     pub fn into_inner(self) -> (T, u64) {
-        (self.value.into_inner(), self.word.into_inner() & !HELD)
+        (self.value.into_inner(), self.word.0.into_inner() & !HELD)
     }
 
     /// A payload that an unlock published, without locking. It may be out of date already.
     #[inline(always)]
     #[track_caller]
     pub fn payload(&self, order: impl LoadOrdering) -> u64 {
-        self.word.load(order) & !HELD
+        self.word.0.load(order) & !HELD
     }
 
     /// Waits for the lock, and holds it until the guard is dropped.
     #[inline(always)]
     #[track_caller]
     pub fn lock(&self) -> PayloadGuard<'_, T, S> {
-        arch::library(|| {
-            let mut jitter = Jitter::new();
-            loop {
-                if let Some(guard) = self.try_lock() {
-                    return guard;
-                }
-                jitter.before_retry(&self.word, Until::Equal { mask: HELD, value: 0 });
-            }
-        })
+        arch::library(|| self.guard_for(self.word.lock()))
     }
 
     /// Takes the lock if it is free. It never waits.
     #[inline(always)]
     #[track_caller]
     pub fn try_lock(&self) -> Option<PayloadGuard<'_, T, S>> {
-        arch::library(|| {
-            let payload = self.word.fetch_or(HELD, Acquire);
-            (payload < HELD).then(|| self.guard_for(payload))
-        })
+        arch::library(|| self.word.try_lock().map(|payload| self.guard_for(payload)))
     }
 
     /// Waits for the lock for as long as the payload is `wanted`, and gives up once it is not.
@@ -113,16 +101,16 @@ impl<T: Plain, S: Scope> PayloadMutex<T, S> {
     pub fn lock_if(&self, mut wanted: impl FnMut(u64) -> bool) -> Option<PayloadGuard<'_, T, S>> {
         arch::library(|| {
             let mut jitter = Jitter::new();
-            let mut word = self.word.load(Relaxed);
+            let mut word = self.word.0.load(Relaxed);
             while arch::callback(|| wanted(word & !HELD)) {
                 if word < HELD {
-                    match self.word.compare_exchange(word, word | HELD, Acquire) {
-                        Ok(payload) => return Some(self.guard_for(payload)),
+                    match self.word.0.compare_exchange(word, word | HELD, Acquire) {
+                        Ok(payload) => return Some(self.guard_for(self.word.taken(payload))),
                         Err(newer) => word = newer,
                     }
                 } else {
-                    jitter.before_retry(&self.word, Until::is_not(word));
-                    word = self.word.load(Relaxed);
+                    jitter.before_retry(&self.word.0, Until::is_not(word));
+                    word = self.word.0.load(Relaxed);
                 }
             }
             None
@@ -131,26 +119,64 @@ impl<T: Plain, S: Scope> PayloadMutex<T, S> {
 
     #[inline(always)]
     fn guard_for(&self, payload: u64) -> PayloadGuard<'_, T, S> {
-        arch::note_holding(&self.word);
-        arch::note_write(self.value.get());
-        PayloadGuard { lock: self, payload, site: Site::caller(), not_send: PhantomData }
+        // SAFETY: every caller has just locked, and the value is the lock's own.
+        PayloadGuard { held: unsafe { Guard::new(&self.word, payload, self.value.get()) } }
+    }
+}
+
+/// The payload, under the bit [`HELD`].
+#[repr(transparent)]
+struct Word<S>(Atomic<u64, S>);
+
+impl<S: Scope> Word<S> {
+    #[inline(always)]
+    fn taken(&self, payload: u64) -> u64 {
+        arch::note_holding(&self.0);
+        payload
+    }
+}
+
+impl<S: Scope> RawLock for Word<S> {
+    /// The payload.
+    type Token = u64;
+
+    #[inline(always)]
+    fn lock(&self) -> u64 {
+        let mut jitter = Jitter::new();
+        loop {
+            if let Some(payload) = self.try_lock() {
+                return payload;
+            }
+            jitter.before_retry(&self.0, Until::Equal { mask: HELD, value: 0 });
+        }
+    }
+
+    #[inline(always)]
+    fn try_lock(&self) -> Option<u64> {
+        let payload = self.0.fetch_or(HELD, Acquire);
+        (payload < HELD).then(|| self.taken(payload))
+    }
+
+    #[inline(always)]
+    fn unlock(&self, payload: u64) {
+        arch::note_released(&self.0);
+        self.0.store(payload, Release);
     }
 }
 
 /// Lends a [`PayloadMutex`]'s data. Dropping it unlocks, and publishes the payload.
 #[must_use = "the lock is freed at once if the guard is not kept"]
 pub struct PayloadGuard<'a, T, S: Scope = Device> {
-    lock: &'a PayloadMutex<T, S>,
-    payload: u64,
-    site: Site,
-    not_send: PhantomData<*const ()>,
+    held: Guard<'a, Word<S>, T>,
 }
+
+lends!(mut [T, S: Scope] PayloadGuard<'_, T, S>, |guard| *guard.held);
 
 impl<T, S: Scope> PayloadGuard<'_, T, S> {
     /// The payload that unlocking will publish.
     #[inline(always)]
     pub fn payload(guard: &Self) -> u64 {
-        guard.payload
+        guard.held.token
     }
 
     /// Sets the payload that unlocking will publish. It must be below 2^63.
@@ -158,36 +184,7 @@ impl<T, S: Scope> PayloadGuard<'_, T, S> {
     #[track_caller]
     pub fn set_payload(guard: &mut Self, payload: u64) {
         assert!(payload < HELD, "a payload has 63 bits");
-        guard.payload = payload;
-    }
-}
-
-impl<T, S: Scope> Deref for PayloadGuard<'_, T, S> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        // SAFETY: the guard holds the lock.
-        unsafe { &*self.lock.value.get() }
-    }
-}
-
-impl<T, S: Scope> DerefMut for PayloadGuard<'_, T, S> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: the guard holds the lock, and is borrowed exclusively.
-        unsafe { &mut *self.lock.value.get() }
-    }
-}
-
-impl<T, S: Scope> Drop for PayloadGuard<'_, T, S> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.site.enter(|| {
-            arch::note_write(self.lock.value.get());
-            arch::note_released(&self.lock.word);
-            self.lock.word.store(self.payload, Release);
-        });
+        guard.held.token = payload;
     }
 }
 

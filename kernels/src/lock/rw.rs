@@ -1,14 +1,13 @@
 //! The reader-writer lock.
 
 use core::cell::UnsafeCell;
-use core::marker::PhantomData;
-use core::ops::{Deref, DerefMut};
 
-use super::backoff;
-use super::conveniences::lends_a_value;
+use super::raw::{Guard, RawLock, lends};
 use crate::Plain;
-use crate::arch::{self, Site, Until};
+use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed, Release};
+use crate::backoff;
+use crate::conveniences::lends_a_value;
 use crate::data::sync_element;
 use crate::scope::{Device, Scope};
 
@@ -46,8 +45,7 @@ const WRITERS: u64 = READER - 1;
 /// ```
 #[repr(C)]
 pub struct RwLock<T, S = Device> {
-    arrived: Atomic<u64, S>,
-    departed: Atomic<u64, S>,
+    line: Line<S>,
     value: UnsafeCell<T>,
 }
 
@@ -56,7 +54,7 @@ lends_a_value! {
     [T: Plain, S: Scope] RwLock<T, S>,
     cell = value,
     new = Self::new,
-    free = |lock| (lock.arrived.peek() ^ lock.departed.peek()) & WRITERS == 0,
+    free = |lock| (lock.line.arrived.peek() ^ lock.line.departed.peek()) & WRITERS == 0,
 }
 
 impl<T: Plain, S: Scope> RwLock<T, S> {
@@ -69,8 +67,7 @@ impl<T: Plain, S: Scope> RwLock<T, S> {
     pub const fn starting_at(value: T, count: u32) -> Self {
         let word = count as u64 * (READER + WRITER);
         Self {
-            arrived: Atomic::new(word),
-            departed: Atomic::new(word),
+            line: Line { arrived: Atomic::new(word), departed: Atomic::new(word) },
             value: UnsafeCell::new(value),
         }
     }
@@ -116,7 +113,7 @@ impl<T: Plain, S: Scope> RwLock<T, S> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn force_unlock_read(&self) {
-        drop(Held::<T, S, READER> { lock: self, site: Site::caller(), not_send: PhantomData });
+        arch::library(|| drop(self.guard::<true>()));
     }
 
     /// Ends a write with no guard, as a C interface must.
@@ -127,102 +124,86 @@ impl<T: Plain, S: Scope> RwLock<T, S> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn force_unlock_write(&self) {
-        drop(Held::<T, S, WRITER> { lock: self, site: Site::caller(), not_send: PhantomData });
+        arch::library(|| drop(self.guard::<false>()));
     }
 
     #[inline(always)]
-    fn enter<const ROLE: u64>(&self) -> Held<'_, T, S, ROLE> {
-        let earlier = self.arrived.fetch_add(ROLE, Relaxed);
+    fn enter<const READERS: bool>(&self) -> Guard<'_, Line<S>, T, READERS> {
+        RawLock::<READERS>::lock(&self.line);
+        self.guard()
+    }
+
+    #[inline(always)]
+    fn try_enter<const READERS: bool>(&self) -> Option<Guard<'_, Line<S>, T, READERS>> {
+        RawLock::<READERS>::try_lock(&self.line).map(|()| self.guard())
+    }
+
+    #[inline(always)]
+    fn guard<const READERS: bool>(&self) -> Guard<'_, Line<S>, T, READERS> {
+        // SAFETY: every caller holds the lock in this role, and the value is the lock's own.
+        unsafe { Guard::new(&self.line, (), self.value.get()) }
+    }
+}
+
+#[repr(C)]
+struct Line<S> {
+    arrived: Atomic<u64, S>,
+    departed: Atomic<u64, S>,
+}
+
+impl<S: Scope, const READERS: bool> RawLock<READERS> for Line<S> {
+    type Token = ();
+
+    #[inline(always)]
+    fn lock(&self) {
+        let earlier = self.arrived.fetch_add(role(READERS), Relaxed);
         let pause = |departed: u64| backoff::in_line::<S>(earlier.wrapping_sub(departed) as u32);
-        self.departed.wait(admitted(ROLE, earlier), Acquire, pause);
-        Held::new(self)
+        self.departed.wait(admitted(READERS, earlier), Acquire, pause);
+        arch::note_holding(&self.departed);
     }
 
     #[inline(always)]
-    fn try_enter<const ROLE: u64>(&self) -> Option<Held<'_, T, S, ROLE>> {
+    fn try_lock(&self) -> Option<()> {
         let mut earlier = self.arrived.load(Relaxed);
-        while admitted(ROLE, earlier).holds(self.departed.load(Acquire)) {
-            match self.arrived.compare_exchange(earlier, earlier.wrapping_add(ROLE), Relaxed) {
-                Ok(_) => return Some(Held::new(self)),
+        while admitted(READERS, earlier).holds(self.departed.load(Acquire)) {
+            let joined = earlier.wrapping_add(role(READERS));
+            match self.arrived.compare_exchange(earlier, joined, Relaxed) {
+                Ok(_) => {
+                    arch::note_holding(&self.departed);
+                    return Some(());
+                }
                 Err(newer) => earlier = newer,
             }
         }
         None
     }
+
+    #[inline(always)]
+    fn unlock(&self, (): ()) {
+        arch::note_released(&self.departed);
+        self.departed.fetch_add(role(READERS), Release);
+    }
+}
+
+#[inline(always)]
+fn role(reads: bool) -> u64 {
+    if reads { READER } else { WRITER }
 }
 
 /// What `departed` must show before one who found `earlier` in `arrived` may go in.
 #[inline(always)]
-fn admitted(role: u64, earlier: u64) -> Until {
-    let mask = if role == READER { WRITERS } else { !0 };
+fn admitted(reads: bool, earlier: u64) -> Until {
+    let mask = if reads { WRITERS } else { !0 };
     Until::Equal { mask, value: earlier & mask }
-}
-
-struct Held<'a, T, S: Scope, const ROLE: u64> {
-    lock: &'a RwLock<T, S>,
-    site: Site,
-    not_send: PhantomData<*const ()>,
-}
-
-impl<'a, T, S: Scope, const ROLE: u64> Held<'a, T, S, ROLE> {
-    #[inline(always)]
-    fn new(lock: &'a RwLock<T, S>) -> Self {
-        let held = Self { lock, site: Site::caller(), not_send: PhantomData };
-        arch::note_holding(&lock.departed);
-        held.note_access();
-        held
-    }
-
-    #[inline(always)]
-    fn note_access(&self) {
-        let value = self.lock.value.get();
-        if ROLE == READER { arch::note_read(value) } else { arch::note_write(value) }
-    }
-}
-
-impl<T, S: Scope, const ROLE: u64> Drop for Held<'_, T, S, ROLE> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.site.enter(|| {
-            self.note_access();
-            arch::note_released(&self.lock.departed);
-            self.lock.departed.fetch_add(ROLE, Release);
-        });
-    }
 }
 
 /// Shares an [`RwLock`]'s data, and unlocks when dropped.
 #[must_use = "the lock is freed at once if the guard is not kept"]
-pub struct ReadGuard<'a, T, S: Scope = Device>(Held<'a, T, S, READER>);
+pub struct ReadGuard<'a, T, S: Scope = Device>(Guard<'a, Line<S>, T, true>);
 
 /// Lends an [`RwLock`]'s data exclusively, and unlocks when dropped.
 #[must_use = "the lock is freed at once if the guard is not kept"]
-pub struct WriteGuard<'a, T, S: Scope = Device>(Held<'a, T, S, WRITER>);
+pub struct WriteGuard<'a, T, S: Scope = Device>(Guard<'a, Line<S>, T>);
 
-impl<T, S: Scope> Deref for ReadGuard<'_, T, S> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        // SAFETY: no writer is in while a reader is.
-        unsafe { &*self.0.lock.value.get() }
-    }
-}
-
-impl<T, S: Scope> Deref for WriteGuard<'_, T, S> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        // SAFETY: a writer is in alone.
-        unsafe { &*self.0.lock.value.get() }
-    }
-}
-
-impl<T, S: Scope> DerefMut for WriteGuard<'_, T, S> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: a writer is in alone, and the guard is borrowed exclusively.
-        unsafe { &mut *self.0.lock.value.get() }
-    }
-}
+lends!([T, S: Scope] ReadGuard<'_, T, S>, |guard| *guard.0);
+lends!(mut [T, S: Scope] WriteGuard<'_, T, S>, |guard| *guard.0);

@@ -1,9 +1,9 @@
 //! The counting semaphore.
 
-use super::backoff::Pace;
-use super::conveniences::shows_a_state;
 use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed, Release};
+use crate::backoff::Pace;
+use crate::conveniences::shows_a_state;
 use crate::data::sync_element;
 use crate::scope::{Device, Scope};
 
@@ -113,5 +113,11 @@ impl<S: Scope> Semaphore<S> {
     #[track_caller]
     pub fn release(&self, permits: u32) {
         arch::library(|| self.granted.fetch_add(permits, Release));
+    }
+}
+
+impl<S: Scope> From<u32> for Semaphore<S> {
+    fn from(permits: u32) -> Self {
+        Self::new(permits)
     }
 }

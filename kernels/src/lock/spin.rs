@@ -1,13 +1,11 @@
 //! The spin lock over one word.
 
-use core::marker::PhantomData;
-
 use super::Lock;
-use super::backoff::Jitter;
-use super::cohort::Cohort;
-use super::conveniences::shows_a_state;
-use crate::arch::{self, Site, Until};
+use super::raw::{Guard, RawLock, with_lock};
+use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Atomic, Release};
+use crate::backoff::Jitter;
+use crate::conveniences::shows_a_state;
 use crate::data::sync_element;
 use crate::scope::{Device, Scope};
 
@@ -77,12 +75,7 @@ impl<S: Scope> SpinLock<S> {
     #[inline(always)]
     #[track_caller]
     pub fn lock(&self) {
-        arch::library(|| {
-            let mut jitter = Jitter::new();
-            while !self.try_lock() {
-                jitter.before_retry(&self.word, Until::is(FREE.into()));
-            }
-        });
+        arch::library(|| RawLock::lock(self));
     }
 
     /// Takes the lock if it is free, and says whether it did. It never waits.
@@ -90,23 +83,14 @@ impl<S: Scope> SpinLock<S> {
     #[track_caller]
     #[must_use]
     pub fn try_lock(&self) -> bool {
-        arch::library(|| {
-            let taken = self.word.swap(HELD, Acquire) == FREE;
-            if taken {
-                arch::note_holding(&self.word);
-            }
-            taken
-        })
+        arch::library(|| RawLock::try_lock(self).is_some())
     }
 
     /// Frees the lock.
     #[inline(always)]
     #[track_caller]
     pub fn unlock(&self) {
-        arch::library(|| {
-            arch::note_released(&self.word);
-            self.word.store(FREE, Release);
-        });
+        arch::library(|| RawLock::unlock(self, ()));
     }
 
     /// Takes the lock until the guard is dropped.
@@ -134,34 +118,44 @@ impl<S: Scope> SpinLock<S> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn adopt(&self) -> SpinGuard<'_, S> {
-        SpinGuard { lock: self, site: Site::caller(), not_send: PhantomData }
+        arch::library(|| SpinGuard { _held: Guard::bare(self, ()) })
     }
 
     /// Runs `f` under the lock; see [`Mutex::with_lock`](crate::Mutex::with_lock).
     #[inline(always)]
     #[track_caller]
     pub fn with_lock<R>(&self, f: impl FnOnce() -> R) -> R {
-        arch::library(|| {
-            let cohort = Cohort::wanting(self);
-            let _guard = cohort.leads().then(|| self.guard());
-            cohort.take_turns((), true, |_| arch::callback(f)).1
-        })
+        with_lock(self, |()| Guard::bare(self, ()), |()| arch::callback(f))
+    }
+}
+
+impl<S: Scope> RawLock for SpinLock<S> {
+    type Token = ();
+
+    #[inline(always)]
+    fn lock(&self) {
+        let mut jitter = Jitter::new();
+        while RawLock::try_lock(self).is_none() {
+            jitter.before_retry(&self.word, Until::is(FREE.into()));
+        }
+    }
+
+    #[inline(always)]
+    fn try_lock(&self) -> Option<()> {
+        (self.word.swap(HELD, Acquire) == FREE).then(|| arch::note_holding(&self.word))
+    }
+
+    #[inline(always)]
+    fn unlock(&self, (): ()) {
+        arch::note_released(&self.word);
+        self.word.store(FREE, Release);
     }
 }
 
 /// Frees a [`SpinLock`] when dropped.
 #[must_use = "the lock is freed at once if the guard is not kept"]
 pub struct SpinGuard<'a, S: Scope = Device> {
-    lock: &'a SpinLock<S>,
-    site: Site,
-    not_send: PhantomData<*const ()>,
-}
-
-impl<S: Scope> Drop for SpinGuard<'_, S> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.site.enter(|| self.lock.unlock());
-    }
+    _held: Guard<'a, SpinLock<S>>,
 }
 
 impl<S: Scope> Lock for SpinLock<S> {

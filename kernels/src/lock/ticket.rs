@@ -1,9 +1,10 @@
 //! The ticket algorithm under [`Mutex`](crate::Mutex) and its relatives.
 
-use super::backoff;
-use super::cohort::Cohort;
+use super::raw::RawLock;
 use crate::arch::{self, Order, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed};
+use crate::backoff;
+use crate::cohort::Cohort;
 use crate::scope::Scope;
 
 const ONE_TICKET: u64 = 1 << 32;
@@ -26,25 +27,6 @@ impl<S: Scope> TicketLock<S> {
         Self { word: Atomic::new(ticket as u64 * (ONE_TICKET + 1)) }
     }
 
-    /// Returns the ticket, which `unlock` needs.
-    #[inline(always)]
-    pub(super) fn lock(&self) -> u32 {
-        let ticket = self.await_turn(self.draw());
-        arch::note_holding(&self.word);
-        ticket
-    }
-
-    /// Takes one ticket for all the lanes. Returns it in their leader, which must unlock.
-    #[inline(always)]
-    pub(super) fn lock_for(&self, cohort: Cohort) -> Option<u32> {
-        // All lanes wait, since a warp whose leader waited alone stays apart through the turns.
-        let ticket = self.await_turn(cohort.by_leader(|| self.draw()));
-        cohort.leads().then(|| {
-            arch::note_holding(&self.word);
-            ticket
-        })
-    }
-
     #[inline(always)]
     fn draw(&self) -> u64 {
         self.word.fetch_add(ONE_TICKET, Acquire)
@@ -61,19 +43,6 @@ impl<S: Scope> TicketLock<S> {
         ticket
     }
 
-    #[inline(always)]
-    pub(super) fn try_lock(&self) -> Option<u32> {
-        // This word is only ever added to, so adding zero, unlike a load, sees its newest value.
-        let word = self.word.fetch_add(0, Relaxed);
-        let (ticket, turn) = split(word);
-        if ticket != turn {
-            return None;
-        }
-        self.word.compare_exchange(word, word.wrapping_add(ONE_TICKET), Acquire).ok()?;
-        arch::note_holding(&self.word);
-        Some(ticket)
-    }
-
     /// Whether the word, as it lies in memory, shows no holder.
     pub(super) fn looks_free(&self) -> bool {
         let (ticket, turn) = split(self.word.peek());
@@ -85,9 +54,44 @@ impl<S: Scope> TicketLock<S> {
     pub(super) fn turn(&self) -> u32 {
         split(self.word.load(Relaxed)).1
     }
+}
+
+impl<S: Scope> RawLock for TicketLock<S> {
+    /// The ticket.
+    type Token = u32;
 
     #[inline(always)]
-    pub(super) fn unlock(&self, ticket: u32) {
+    fn lock(&self) -> u32 {
+        let ticket = self.await_turn(self.draw());
+        arch::note_holding(&self.word);
+        ticket
+    }
+
+    #[inline(always)]
+    fn lock_for(&self, cohort: Cohort) -> Option<u32> {
+        // All lanes wait, since a warp whose leader waited alone stays apart through the turns.
+        let ticket = self.await_turn(cohort.by_leader(|| self.draw()));
+        cohort.leads().then(|| {
+            arch::note_holding(&self.word);
+            ticket
+        })
+    }
+
+    #[inline(always)]
+    fn try_lock(&self) -> Option<u32> {
+        // This word is only ever added to, so adding zero, unlike a load, sees its newest value.
+        let word = self.word.fetch_add(0, Relaxed);
+        let (ticket, turn) = split(word);
+        if ticket != turn {
+            return None;
+        }
+        self.word.compare_exchange(word, word.wrapping_add(ONE_TICKET), Acquire).ok()?;
+        arch::note_holding(&self.word);
+        Some(ticket)
+    }
+
+    #[inline(always)]
+    fn unlock(&self, ticket: u32) {
         arch::note_released(&self.word);
         // The difference between turns, so that a wrapping turn does not carry into the tickets.
         let step = u64::from(ticket.wrapping_add(1)).wrapping_sub(ticket.into());

@@ -3,7 +3,8 @@
 use core::mem::transmute_copy;
 
 use super::View;
-use crate::{Plain, arch, items};
+use crate::data::map_words;
+use crate::{Plain, arch};
 
 /// A view that is read and written `N` elements at a time, from [`View::vectors`].
 ///
@@ -106,7 +107,7 @@ impl<T: Plain, const N: usize> Vectors<'_, T, N> {
         // size, so it adds no padding. Any bytes are plain data.
         let values = unsafe { aligned!(read) };
         // Else LLVM would move each element's load to its use, and forget the alignment.
-        items::opaque(values)
+        map_words(values, arch::opaque)
     }
 
     /// Stores `values` as the vector at `index`.

@@ -5,9 +5,9 @@
 
 use core::fmt;
 
-use super::backoff::Backoff;
 use crate::arch::{self, Order, Phase, SplitEvent, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed};
+use crate::backoff::Backoff;
 use crate::data::sync_element;
 use crate::scope::{Device, Scope};
 

@@ -4,10 +4,9 @@
 
 use core::mem::transmute_copy;
 
-use super::Combine;
-use super::block::CombineByWarp;
 use super::registers::fits_registers;
 use super::scratch::{MOST_WARPS, Scratch, words_for};
+use super::{Combine, CombineByWarp};
 use crate::arch::FourWords;
 use crate::data::{set_word, word_of, words_in};
 use crate::group::Block;

@@ -18,13 +18,13 @@ fn hand_over<S: Scope>() -> u32 {
 
 /// The sleep of a waiter with `ahead` holders before it. It never sleeps through its turn.
 #[inline(always)]
-pub(super) fn in_line<S: Scope>(ahead: u32) -> u32 {
+pub(crate) fn in_line<S: Scope>(ahead: u32) -> u32 {
     behind(ahead, hand_over::<S>())
 }
 
 /// The same for a cell lock, which changes hands sooner.
 #[inline(always)]
-pub(super) fn in_cell_line<S: Scope>(ahead: u32, is_fenced: bool) -> u32 {
+pub(crate) fn in_cell_line<S: Scope>(ahead: u32, is_fenced: bool) -> u32 {
     behind(ahead, hand_over::<S>() * if is_fenced { 15 } else { 8 } / 20)
 }
 
@@ -35,7 +35,7 @@ fn behind(ahead: u32, hand_over: u32) -> u32 {
 }
 
 /// A sleep that grows with each look, for waiters who cannot know their place.
-pub(super) struct Backoff {
+pub(crate) struct Backoff {
     nanos: u32,
     limit: u32,
 }
@@ -45,18 +45,18 @@ impl Backoff {
 
     /// For an event that every waiter must notice.
     #[inline(always)]
-    pub(super) fn watching() -> Self {
+    pub(crate) fn watching() -> Self {
         Self { nanos: Self::FIRST, limit: 1024 }
     }
 
     /// For a combiner's caller with `ahead` requests before its own, each a few nanoseconds' work.
     #[inline(always)]
-    pub(super) fn behind_requests(ahead: u32) -> Self {
+    pub(crate) fn behind_requests(ahead: u32) -> Self {
         Self { nanos: Self::FIRST, limit: Self::FIRST + ahead.min(512) + ahead / 32 }
     }
 
     #[inline(always)]
-    pub(super) fn next(&mut self) -> u32 {
+    pub(crate) fn next(&mut self) -> u32 {
         let nanos = self.nanos;
         self.nanos = (nanos + nanos / 2).min(self.limit);
         nanos
@@ -64,20 +64,20 @@ impl Backoff {
 }
 
 /// A sleep for a waiter who knows its place but not how fast the line moves, and so measures it.
-pub(super) struct Pace {
+pub(crate) struct Pace {
     nanos: u32,
     place: u32,
 }
 
 impl Pace {
     #[inline(always)]
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { nanos: 0, place: 0 }
     }
 
     /// Aims at a quarter of the remaining wait, and at most doubles from one sleep to the next.
     #[inline(always)]
-    pub(super) fn next<S: Scope>(&mut self, place: u32) -> u32 {
+    pub(crate) fn next<S: Scope>(&mut self, place: u32) -> u32 {
         /// About what a look at the word takes, sleep or no sleep.
         const LOOK: u32 = 256;
         let moved = self.place.saturating_sub(place).saturating_mul(4);
@@ -92,7 +92,7 @@ impl Pace {
 
 /// The sleeps of a waiter for a lock that anyone may win: in proportion to how long it has waited,
 /// and at a phase of its own, so that some waiter is always about to look and few look at once.
-pub(super) struct Jitter {
+pub(crate) struct Jitter {
     nanos: u32,
     /// The lanes that slept together last time.
     lanes: u32,
@@ -103,13 +103,13 @@ impl Jitter {
     const LIMIT: u32 = 256 * 1024;
 
     #[inline(always)]
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { nanos: Self::FINEST, lanes: 0 }
     }
 
     /// Lets time pass after a failed try. The next can succeed only once `until` holds of `word`.
     #[inline(always)]
-    pub(super) fn before_retry<T: Atom, S: Scope>(&mut self, word: &Atomic<T, S>, until: Until) {
+    pub(crate) fn before_retry<T: Atom, S: Scope>(&mut self, word: &Atomic<T, S>, until: Until) {
         arch::idle(|| self.sleep(), || _ = word.wait(until, Relaxed, |_| 0));
     }
 

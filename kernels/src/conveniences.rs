@@ -1,11 +1,5 @@
 //! The traits and methods that `std` gives its locks, for ours. They work outside a kernel too.
 
-use core::fmt;
-
-use super::{Latch, MutexGuard, PayloadGuard, ReadGuard, Semaphore, WriteGuard};
-use crate::Plain;
-use crate::scope::Scope;
-
 /// `get_mut`, `Default`, `From` and `Debug` for a lock around a `T`.
 ///
 /// `cell` is the field that holds the value. `free` must imply that nobody has a `&mut` to it.
@@ -56,7 +50,7 @@ macro_rules! lends_a_value {
         }
     };
 }
-pub(super) use lends_a_value;
+pub(crate) use lends_a_value;
 
 /// `Default` and `Debug` for a type with no data, whose state is one field to show.
 macro_rules! shows_a_state {
@@ -75,28 +69,4 @@ macro_rules! shows_a_state {
         }
     };
 }
-pub(super) use shows_a_state;
-
-macro_rules! guards {
-    ($($guard:ident)*) => {$(
-        impl<T: Plain + fmt::Debug, S: Scope> fmt::Debug for $guard<'_, T, S> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                T::fmt(self, f)
-            }
-        }
-    )*};
-}
-
-guards!(MutexGuard PayloadGuard ReadGuard WriteGuard);
-
-impl<S: Scope> From<u32> for Latch<S> {
-    fn from(count: u32) -> Self {
-        Self::new(count)
-    }
-}
-
-impl<S: Scope> From<u32> for Semaphore<S> {
-    fn from(permits: u32) -> Self {
-        Self::new(permits)
-    }
-}
+pub(crate) use shows_a_state;

@@ -5,7 +5,7 @@ use super::crew::{Crew, WarpCrew};
 use super::ring::{KIND, Messages, Ring, Slot, Stage, TAG};
 use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Relaxed, Release};
-use crate::lock::backoff::Backoff;
+use crate::backoff::Backoff;
 
 impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
     /// Waits until every word is at `stage`, with `ahead` requests known to come first.

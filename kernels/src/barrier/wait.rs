@@ -1,8 +1,8 @@
 //! Waiting for an atomic to change.
 
-use super::backoff::Backoff;
 use crate::arch::{self, Until};
 use crate::atomic::{Atom, Atomic, LoadOrdering};
+use crate::backoff::Backoff;
 use crate::scope::Scope;
 
 impl<T: Atom, S: Scope> Atomic<T, S> {

@@ -10,6 +10,7 @@
 //! Every wait is for a lower ticket, or for a caller that has its ticket and so is running.
 
 mod block;
+mod by_warp;
 mod crew;
 mod desk;
 mod merge;
@@ -22,13 +23,13 @@ mod waits;
 
 use core::cell::UnsafeCell;
 
-pub use self::block::CombineByWarp;
+pub use self::by_warp::CombineByWarp;
 use self::crew::{Crew, Solo, WarpCrew};
 pub use self::merge::Merge;
 use self::ring::{Ring, Stage};
 use self::server::Server;
-use super::conveniences::lends_a_value;
 use crate::atomic::{Acquire, Atomic, Release};
+use crate::conveniences::lends_a_value;
 use crate::data::sync_element;
 use crate::{Plain, arch};
 

@@ -7,11 +7,11 @@ use core::cell::UnsafeCell;
 use core::fmt;
 use core::mem::MaybeUninit;
 
-use super::backoff::{Backoff, in_line};
-use super::cohort::Cohort;
 use crate::Plain;
 use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed, Release};
+use crate::backoff::{Backoff, in_line};
+use crate::cohort::Cohort;
 use crate::data::{set_word, sync_element, word_of};
 use crate::scope::{Device, Scope};
 

@@ -1,9 +1,9 @@
 //! Run-once.
 
-use super::backoff::Backoff;
-use super::conveniences::shows_a_state;
 use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed, Release};
+use crate::backoff::Backoff;
+use crate::conveniences::shows_a_state;
 use crate::data::sync_element;
 use crate::scope::{Device, Scope};
 

@@ -1,4 +1,4 @@
-//! Lanes of one warp that want the same lock: one queues for all, and they take turns.
+//! Lanes of one warp that want the same lock or counter: one queues for all, and they take turns.
 
 use core::mem::{ManuallyDrop, MaybeUninit};
 
@@ -6,14 +6,14 @@ use crate::lanes::{self, Source};
 use crate::{Plain, arch};
 
 #[derive(Clone, Copy)]
-pub(super) struct Cohort {
+pub(crate) struct Cohort {
     lanes: u32,
 }
 
 impl Cohort {
     /// The lanes that are here together for `lock`. Any subset will do: the rest queue apart.
     #[inline(always)]
-    pub(super) fn wanting<L>(lock: &L) -> Self {
+    pub(crate) fn wanting<L>(lock: &L) -> Self {
         let active = Self { lanes: arch::active_mask() };
         if active.is_alone() {
             return active;
@@ -22,30 +22,30 @@ impl Cohort {
     }
 
     #[inline(always)]
-    pub(super) fn is_alone(self) -> bool {
+    pub(crate) fn is_alone(self) -> bool {
         self.lanes == arch::lanes_below() + 1
     }
 
     #[inline(always)]
-    pub(super) fn size(self) -> u32 {
+    pub(crate) fn size(self) -> u32 {
         self.lanes.count_ones()
     }
 
     /// The number of lanes before the caller.
     #[inline(always)]
-    pub(super) fn place(self) -> u32 {
+    pub(crate) fn place(self) -> u32 {
         (self.lanes & arch::lanes_below()).count_ones()
     }
 
     /// Whether the caller is the lowest lane, which locks before the turns and unlocks after them.
     #[inline(always)]
-    pub(super) fn leads(self) -> bool {
+    pub(crate) fn leads(self) -> bool {
         self.lanes & arch::lanes_below() == 0
     }
 
     /// Runs `f` in the leader, and gives every lane the result.
     #[inline(always)]
-    pub(super) fn by_leader<T: Plain>(self, f: impl FnOnce() -> T) -> T {
+    pub(crate) fn by_leader<T: Plain>(self, f: impl FnOnce() -> T) -> T {
         let value = if self.leads() { f() } else { T::zeroed() };
         lanes::shuffle(self.lanes, value, Source::Lane(self.lanes.trailing_zeros())).get()
     }
@@ -55,7 +55,7 @@ impl Cohort {
     ///
     /// Returns the last value, in the leader, and the caller's own result.
     #[inline(always)]
-    pub(super) fn take_turns<T: Plain, R>(
+    pub(crate) fn take_turns<T: Plain, R>(
         self,
         value: T,
         orders_memory: bool,

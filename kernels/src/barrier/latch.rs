@@ -1,9 +1,9 @@
 //! The count-down latch.
 
-use super::backoff::Backoff;
-use super::conveniences::shows_a_state;
 use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed, Release};
+use crate::backoff::Backoff;
+use crate::conveniences::shows_a_state;
 use crate::data::sync_element;
 use crate::scope::{Device, Scope};
 
@@ -81,5 +81,11 @@ impl<S: Scope> Latch<S> {
     #[track_caller]
     pub fn try_wait(&self) -> bool {
         arch::library(|| self.count.load(Acquire) == 0)
+    }
+}
+
+impl<S: Scope> From<u32> for Latch<S> {
+    fn from(count: u32) -> Self {
+        Self::new(count)
     }
 }
