@@ -34,3 +34,5 @@ pub mod overlap;
 pub mod queue;
 #[path = "signatures/kernels.rs"]
 pub mod signatures;
+#[path = "teams/kernels.rs"]
+pub mod teams;

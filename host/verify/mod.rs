@@ -45,6 +45,8 @@ mod queue;
 mod settings;
 #[path = "signatures/oracle.rs"]
 mod signatures;
+#[path = "teams/oracle.rs"]
+mod teams;
 mod trial;
 
 use std::fmt;
@@ -71,6 +73,7 @@ const TABLES: &[&[Case]] = &[
     combiner_forms::CASES,
     collectives::CASES,
     overlap::CASES,
+    teams::CASES,
     compiled::CASES,
     signatures::CASES,
     maths::CASES,

@@ -11,7 +11,7 @@ use crate::{Group, Plain, Shared, View, arch, block};
 /// A block with scratch memory for its collectives, from [`Block::using`]. Some of its warps can
 /// [take its place](crate::group::Warps::using).
 ///
-/// Every thread of the block must make each call, from the same place, with the same scratch. Each
+/// Every thread of the team must make each call, from the same place, with the same scratch. Each
 /// call is a barrier, as [`sync`](Group::sync) is, and is done with the scratch when it returns: the
 /// next may follow at once, with any type. The scratch needs no initial contents. A call panics
 /// if a thread that its result depends on has exited; in an [exact](Block::exactly) block, only the
@@ -20,6 +20,7 @@ use crate::{Group, Plain, Shared, View, arch, block};
 /// Size it for the hungriest call: see [`scratch_for`](super::scratch_for). Too little panics.
 #[derive(Clone, Copy)]
 pub struct Team<'a> {
+    /// The team's own threads. Library code takes every rank, size and barrier from here.
     pub(crate) block: Block,
     pub(crate) scratch: Shared<'a, u32>,
     pub(crate) is_raking: bool,
@@ -44,7 +45,8 @@ impl Warps {
 }
 
 impl Team<'_> {
-    /// The block, with its size if that was given by [`Block::exactly`].
+    /// The whole block, with its size if that was given by [`Block::exactly`]. For a team of some
+    /// warps, its ranks, size and barrier are not the team's.
     #[inline(always)]
     pub fn block(self) -> Block {
         self.block.with_part(None)

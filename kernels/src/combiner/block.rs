@@ -7,10 +7,10 @@ use super::scratch::Scratch;
 use super::{Combine, CombineByWarp, Combiner};
 use crate::atomic::Relaxed;
 use crate::collective::Team;
-use crate::{Group, arch, block};
+use crate::{Group, arch};
 
 impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
-    /// The words of scratch that [`apply_block`](Self::apply_block) needs in a block of up to
+    /// The words of scratch that [`apply_block`](Self::apply_block) needs in a team of up to
     /// `threads`: room for the state, and for a message from each thread.
     pub const fn block_scratch(threads: usize) -> usize {
         Scratch::MEETING_WORDS + Desk::<T>::words(threads)
@@ -20,9 +20,9 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
     /// shared memory, and serves its own requests there. That is faster for large messages or
     /// states, if most threads have a request.
     ///
-    /// Every thread of the block must call it, with or without a request, and name the same
-    /// combiner. Requests that are [turned away](Combine::turn_away) take effect first, and the
-    /// others in rank order, with no other between them. It is a call on the [`Team`], which needs
+    /// Every thread of the [`Team`], a block or some of its warps, must call it, with or without a
+    /// request, and name the same combiner. Requests that are [turned away](Combine::turn_away) take
+    /// effect first, and the others in rank order, with no other between them. The team needs
     /// [`block_scratch`](Self::block_scratch).
     ///
     /// ```
@@ -83,18 +83,18 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
         serve: impl FnOnce(Desk<'a, T>),
     ) -> Option<T::Reply> {
         let mut scratch = Scratch::of(team, Self::block_scratch(team.size()));
-        let (desk, leads) = (Desk::<T>::of(team.block(), &mut scratch), team.rank() == 0);
+        let (desk, leads) = (Desk::<T>::of(team.block, &mut scratch), team.rank() == 0);
         let (home, state) = (self.state.0.get(), desk.state.as_ptr());
         // Only then may the block queue, or it could hold up one of its own threads' requests.
         scratch.meet_at(self);
         arch::library(|| {
             let ticket = if leads { self.claim() } else { 0 };
-            block().sync();
+            team.sync();
             // This look at the next caller goes out with the state's loads.
             let next = leads.then(|| self.ring.slot(ticket.wrapping_add(1)).look());
             // SAFETY: the block has the server's role, and both places are aligned to 16 bytes.
-            unsafe { copy(team.block(), home, state) };
-            block().sync();
+            unsafe { copy(team.block, home, state) };
+            team.sync();
             if arch::lane() == 0 {
                 arch::note_read(state);
             }
@@ -102,13 +102,13 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
             let turn_away = |request| arch::callback(|| unsafe { &*state }.turn_away(request));
             let early = request.and_then(turn_away);
             let slot = desk.post(request.filter(|_| early.is_none()));
-            block().sync();
+            team.sync();
             serve(desk);
-            block().sync();
+            team.sync();
             // SAFETY: as for the first copy.
-            unsafe { copy(team.block(), state, home) };
+            unsafe { copy(team.block, state, home) };
             let reply = slot.map(|slot| desk.read(slot)).or(early);
-            block().sync();
+            team.sync();
             if let Some(next) = next {
                 self.step_down(ticket, next);
             }

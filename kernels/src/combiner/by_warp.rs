@@ -57,7 +57,7 @@ pub trait CombineByWarp: Combine {
     /// Does what [`apply`](Combine::apply) does, to the one element of `state`.
     ///
     /// All lanes of `warp` call it together, with the same request, and lane 0's reply counts. It is
-    /// the block's first warp, and so has 32 lanes if the block has. A warp barrier follows each
+    /// the team's first warp, and so has 32 lanes if the team has. A warp barrier follows each
     /// call. It must not wait for threads outside the warp.
     fn apply_by_warp(state: Shared<'_, Self>, request: Self::Request, warp: Warp) -> Self::Reply;
 }

@@ -206,10 +206,11 @@ impl<T: CombineByWarp> Desk<'_, T> {
     /// The first warp applies all requests. Every thread calls it.
     #[inline(always)]
     pub(super) fn serve_by_warp(self) {
-        let warp = self.block.warp();
-        if warp.index() != 0 {
+        if self.block.warp().index() != 0 {
             return;
         }
+        // The user's code knows a warp by its index in the whole block.
+        let warp = self.block.with_part(None).warp();
         self.each_warp(0, |slots| {
             for slot in slots {
                 let request = self.read(slot);

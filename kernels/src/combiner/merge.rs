@@ -8,7 +8,7 @@ use super::ring::Ring;
 use super::scratch::{MOST_WARPS, Scratch, words_for};
 use super::{Combine, Combiner};
 use crate::collective::Team;
-use crate::{Group, arch, block};
+use crate::{Group, arch};
 
 /// A state for which any two requests have the effect of one.
 ///
@@ -153,9 +153,9 @@ impl<T: Merge, const SLOTS: usize> Combiner<T, SLOTS> {
 
     /// As [`apply_warp_merged`](Self::apply_warp_merged), for a whole block: the fastest form.
     ///
-    /// Every thread of the block must call it, with or without a request, and name the same
-    /// combiner. The requests take effect in rank order, with no other between them. It is a call
-    /// on the [`Team`], which needs [`merged_scratch`](Self::merged_scratch).
+    /// Every thread of the [`Team`], a block or some of its warps, must call it, with or without a
+    /// request, and name the same combiner. The requests take effect in rank order, with no other
+    /// between them. The team needs [`merged_scratch`](Self::merged_scratch).
     ///
     /// ```
     /// # use warpsync_kernels::*;
@@ -202,7 +202,7 @@ impl<T: Merge, const SLOTS: usize> Combiner<T, SLOTS> {
         let mut scratch = Scratch::of(team, Self::merged_scratch());
         let asks = scratch.take::<u32>(MOST_WARPS);
         let (totals, states) = (scratch.take(MOST_WARPS), scratch.take::<T>(MOST_WARPS));
-        let (crew, warp) = (WarpCrew::whole(team.block()), team.block().warp());
+        let (crew, warp) = (WarpCrew::whole(team.block), team.block.warp());
         let in_warp = arch::library(|| {
             let in_warp = Merged::<T>::scan(crew, request);
             if crew.leads() {
@@ -216,7 +216,7 @@ impl<T: Merge, const SLOTS: usize> Combiner<T, SLOTS> {
             // The first warp has a lane for each warp.
             if warp.index() == 0 {
                 let other = warp.rank();
-                let is_asking = other < team.block().warps() && asks.read(other) != 0;
+                let is_asking = other < team.block.warps() && asks.read(other) != 0;
                 let warps = Merged::<T>::scan(crew, is_asking.then(|| totals.read(other)));
                 if let Some(total) = warps.total {
                     let state = self.exchange_merged(crew, total);
@@ -225,9 +225,9 @@ impl<T: Merge, const SLOTS: usize> Combiner<T, SLOTS> {
                     }
                 }
             }
-            block().sync();
+            team.sync();
             let reply = request.map(|request| in_warp.reply(states.read(warp.index()), request));
-            block().sync();
+            team.sync();
             reply
         })
     }

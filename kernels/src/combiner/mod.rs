@@ -68,7 +68,7 @@ pub trait Combine: Plain {
 /// |---|---|---|
 /// | Any threads | [`apply`](Self::apply) | |
 /// | Whole warps | [`apply_warp`](Self::apply_warp) | [`apply_warp_merged`](Self::apply_warp_merged) |
-/// | Whole blocks | [`apply_block`](Self::apply_block), [`apply_block_by_warp`](Self::apply_block_by_warp) | [`apply_block_merged`](Self::apply_block_merged) |
+/// | Whole blocks, or [teams](crate::collective::Team) of warps | [`apply_block`](Self::apply_block), [`apply_block_by_warp`](Self::apply_block_by_warp) | [`apply_block_merged`](Self::apply_block_merged) |
 ///
 /// - **Callers:** as above, and all forms may be mixed. It lives in global memory.
 /// - **Orders:** the state only, at device scope. A request or reply publishes no other memory.
@@ -272,6 +272,7 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
                 }
                 break;
             }
+            slot.look_again();
         }
 
         let end = first.wrapping_add(count);

@@ -86,6 +86,7 @@ impl<'a, T: Combine, const SLOTS: usize, M: Crew> Server<'a, T, SLOTS, M> {
             if crew.ballot(crew.leads() && !slot.await_request()) != 0 {
                 last = head;
             }
+            slot.look_again();
         }
     }
 

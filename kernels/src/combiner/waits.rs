@@ -20,6 +20,16 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
             if Ring::<T, SLOTS>::WORDS == 1 {
                 return run;
             }
+            self.look_again();
+        }
+    }
+
+    /// Ends a turn of a loop that waits for the first word, and may find the others behind it. A time
+    /// limit can stop the loop here.
+    #[inline(always)]
+    pub(super) fn look_again(&self) {
+        if Ring::<T, SLOTS>::WORDS > 1 {
+            arch::idle(|| (), || ());
         }
     }
 
