@@ -50,6 +50,23 @@ impl Cohort {
         lanes::shuffle(self.lanes, value, Source::Lane(self.lanes.trailing_zeros())).get()
     }
 
+    /// As [`by_leader`](Self::by_leader), for an atomic update that each lane must know of afterwards,
+    /// as if it had made it. A shuffle alone orders no memory.
+    #[inline(always)]
+    pub(crate) fn update_for_all<T: Plain>(self, f: impl FnOnce() -> T) -> T {
+        let value = self.by_leader(f);
+        arch::warp_barrier(self.lanes);
+        value
+    }
+
+    /// The same for an `f` that also loads. An update acts on the newest value, but a load could miss
+    /// what another lane has done or heard of.
+    #[inline(always)]
+    pub(crate) fn look_for_all<T: Plain>(self, f: impl FnOnce() -> T) -> T {
+        arch::warp_barrier(self.lanes);
+        self.update_for_all(f)
+    }
+
     /// Runs `f` in each lane in turn, passing the leader's `value` along in registers. With
     /// `orders_memory`, each turn also sees what the earlier ones wrote elsewhere.
     ///

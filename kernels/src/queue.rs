@@ -81,7 +81,7 @@ impl<S: Scope> Counter<S> {
     #[inline(always)]
     fn draw(&self) -> u32 {
         let cohort = Cohort::wanting(self);
-        let first = cohort.by_leader(|| self.0.fetch_add(cohort.size(), Relaxed));
+        let first = cohort.update_for_all(|| self.0.fetch_add(cohort.size(), Relaxed));
         first.wrapping_add(cohort.place())
     }
 
@@ -89,7 +89,7 @@ impl<S: Scope> Counter<S> {
     #[inline(always)]
     fn try_draw(&self, other: &Self, lead: u32) -> Option<u32> {
         let cohort = Cohort::wanting(self);
-        let [first, count] = cohort.by_leader(|| {
+        let [first, count] = cohort.look_for_all(|| {
             let mut first = self.0.load(Relaxed);
             loop {
                 let limit = other.0.load(Relaxed).wrapping_add(lead);

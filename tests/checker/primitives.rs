@@ -3,7 +3,7 @@
 //! Each guards plain data, so an order that goes missing shows as a race.
 
 use warpsync::{Device, Result};
-use warpsync_kernels::collective::{Sum, radix_sort_scratch, scan_scratch, sort_by};
+use warpsync_kernels::collective::{LookBack, Sum, radix_sort_scratch, scan_scratch, sort_by};
 use warpsync_kernels::pipeline::{Pipeline, Role};
 use warpsync_kernels::*;
 use warpsync_shipped::export;
@@ -49,6 +49,9 @@ drivers! {
     cell_lock(1, 1) in [3, 3];
     fenced_cell_lock(1, 1) in [3, 3];
     queues(1, 1, 9) in [3, 3];
+    tries_after_own_pushes(1) in [1, 2];
+    own_append_is_counted(2, 1) in [1, 2];
+    fenced_look_back(12, 7) in [6, 2];
 }
 
 #[test]
@@ -232,6 +235,19 @@ fn scratch_is_free_on_return(#[shared(radix_sort_scratch::<u8, u32>(64, 2))] scr
         // It begins with a barrier of its own.
         sort_by(team, scratch.slice(0..2), |a, b| a < b);
     }
+}
+
+/// Every thread reads what all earlier tiles wrote, though it looks back at only two at a time.
+#[kernel]
+fn fenced_look_back(
+    data: Global<u32>,
+    state: Global<u64>,
+    #[shared(scan_scratch::<u32>(2))] scratch: Shared<u32>,
+) {
+    let tile = LookBack::claim(block().using(scratch), state);
+    data.write(2 * tile.index() + block().rank(), 1);
+    let earlier = tile.fenced_prefix(2_u32, Sum).unwrap_or(0) as usize;
+    assert!((0..earlier).all(|index| data.read(index) == 1));
 }
 
 #[plain]

@@ -5,6 +5,7 @@ use warpsync::check::Fault;
 use warpsync::{Device, Error};
 use warpsync_cases::combiner::OddDigest;
 use warpsync_cases::combiner_forms::{Maps, Mixer};
+use warpsync_kernels::collective::GlobalVec;
 use warpsync_kernels::*;
 
 use super::primitives::bump;
@@ -40,6 +41,27 @@ pub fn queues(
     bump(data, other as usize);
     wide.push([other; 2]);
     bump(data, wide.pop()[1] as usize);
+}
+
+/// Lane 0 draws the tickets for both lanes when they call together.
+#[kernel]
+pub fn tries_after_own_pushes(queue: Global<BoundedQueue<u32, 4>>) {
+    let (queue, is_second) = (queue.at(0), warp().lane() == 1);
+    if is_second {
+        queue.push(7);
+    }
+    warp().any(true);
+    assert_eq!(warp().count(queue.try_pop().is_some()), 1);
+    warp().sync();
+    queue.push(8);
+    assert!(!is_second || queue.try_pop().is_some());
+}
+
+/// One lane counts for both.
+#[kernel]
+pub fn own_append_is_counted(elements: Global<u32>, pushes: Global<u64>) {
+    let index = GlobalVec::new(elements, pushes.atomic(0)).push(1).unwrap();
+    assert!(pushes.atomic(0).load(atomic::Relaxed) > index as u64);
 }
 
 #[kernel]

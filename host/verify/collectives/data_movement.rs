@@ -165,3 +165,17 @@ fn scan_tiles<T: Plain + Debug + PartialEq>(
     trial.compare("the prefixes", &expected, &prefixes.to_vec()?);
     Ok(())
 }
+
+pub(super) fn in_place(trial: &mut Trial) -> Step {
+    let long = trial.by_device(Shape::new(20, 3), Shape::new(20_000, 250));
+    for shape in trial.shapes([Shape::new(80, 32), long])? {
+        let mut expected = random(trial, shape.threads(), |rng| rng.u32(..));
+        let data = trial.device.upload(&expected)?;
+        let odd = Vec::from_iter(expected.iter().copied().filter(|value| value % 2 == 1));
+        expected[..odd.len()].copy_from_slice(&odd);
+        let state = trial.device.zeroed(look_back_state::<u32>(shape.blocks()))?;
+        trial.launch(compact_in_place(&data, &state), shape)?;
+        trial.compare("the odd values, and then the old ones", &expected, &data.to_vec()?);
+    }
+    Ok(())
+}

@@ -18,6 +18,7 @@ pub(super) const CASES: &[Case] = &[
     Case::new("compact", data_movement::compact),
     Case::new("append", data_movement::append),
     Case::new("look-back", data_movement::look_back),
+    Case::new("look-back-in-place", data_movement::in_place),
     Case::new("device-wide", device_wide::operations),
 ];
 

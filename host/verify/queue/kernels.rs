@@ -2,7 +2,9 @@
 
 use super::barrier::token;
 use warpsync_kernels::scope::{Block, Scope};
-use warpsync_kernels::{BoundedQueue, Global, Plain, Shared, grid, kernel};
+use warpsync_kernels::{
+    BoundedQueue, Global, Group, Lanes, Plain, Shared, block, grid, kernel, warp,
+};
 
 /// The steps of each thread.
 pub const STEPS: usize = 4;
@@ -89,4 +91,41 @@ pub fn queue_in_shared_memory(
     #[shared(1)] queue: Shared<BoundedQueue<[u16; 3], 16, Block>>,
 ) {
     follow(queue.at(0), steps, items, notes);
+}
+
+/// Each block's first warp has a queue, and counts the tries that succeed after a lane's own push or
+/// pop: one in each of three rounds. A vote brings the lanes together, and orders no memory.
+#[kernel]
+pub fn try_after_own_step(queues: Global<BoundedQueue<u32, 32>>, successes: Global<[u32; 3]>) {
+    if warp().index() != 0 {
+        return;
+    }
+    let (queue, warp) = (queues.at(block().index()), warp());
+    let is_last = warp.rank() + 1 == warp.size();
+
+    // The lane that looks for all is not the one that pushed.
+    if is_last {
+        queue.push(7);
+    }
+    warp.any(true);
+    let after_push = warp.count(queue.try_pop() == Some(7));
+    warp.sync();
+
+    // The lane that looks is not the one that drew the tickets for all.
+    queue.push(8);
+    let after_joint_push = warp.count(is_last && queue.try_pop() == Some(8));
+    warp.sync();
+
+    if is_last {
+        while queue.try_push(9).is_ok() {}
+    }
+    warp.sync();
+    if is_last {
+        queue.pop();
+    }
+    warp.any(true);
+    let after_pop = warp.count(queue.try_push(10).is_ok());
+    if is_last {
+        successes.write(block().index(), [after_push, after_joint_push, after_pop]);
+    }
 }

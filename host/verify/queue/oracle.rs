@@ -20,6 +20,7 @@ pub(super) const CASES: &[Case] = &[
         in_global(trial, |a, b, c, d| queue_wide_items(a, b, c, d))
     }),
     Case::new("queue-shared", in_shared),
+    Case::new("queue-own-steps", own_steps),
 ];
 
 type Kernel<T, const CAPACITY: usize> = for<'a> fn(
@@ -161,5 +162,15 @@ fn in_shared(trial: &mut Trial) -> Step {
     let block_of = |step: usize| step / STEPS / shape.block_size();
     let stayed = popped.iter().all(|&(step, item)| block_of(step) == block_of(item));
     trial.check(stayed, "an item left its block");
+    Ok(())
+}
+
+fn own_steps(trial: &mut Trial) -> Step {
+    let (device, blocks) = (trial.device, trial.by_device(16, 1024));
+    for shape in trial.shapes([2, 32].map(|lanes| Shape::new(blocks, lanes)))? {
+        let (queues, successes) = (device.zeroed(shape.blocks())?, device.zeroed(shape.blocks())?);
+        trial.launch(try_after_own_step(&queues, &successes), shape)?;
+        trial.compare("tries that succeeded", &vec![[1; 3]; shape.blocks()], &successes.to_vec()?);
+    }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Appending to a vector in global memory, with one atomic for each warp.
 
 use crate::atomic::{Atomic, Relaxed};
-use crate::group::Members;
+use crate::cohort::Cohort;
 use crate::{Global, Plain, arch};
 
 /// A buffer and a counter that any threads can append to, in no particular order.
@@ -52,13 +52,10 @@ impl<'a, T: Plain> GlobalVec<'a, T> {
     #[track_caller]
     pub fn push(self, value: T) -> Result<usize, Full<T>> {
         arch::library(|| {
-            let counter = self.pushes.as_ptr().addr() as u64;
-            let peers = Members::scattered(arch::match_any(arch::active_mask(), counter));
-            let mut first = 0;
-            if peers.rank == 0 {
-                first = self.pushes.fetch_add(peers.size.into(), Relaxed);
-            }
-            let index = peers.broadcast(first).saturating_add(peers.rank.into()) as usize;
+            let cohort = Cohort::wanting(self.pushes);
+            let first =
+                cohort.update_for_all(|| self.pushes.fetch_add(cohort.size().into(), Relaxed));
+            let index = first.saturating_add(cohort.place().into()) as usize;
             if index >= self.elements.len() {
                 return Err(Full(value));
             }

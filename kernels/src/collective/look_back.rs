@@ -8,14 +8,14 @@
 use core::marker::PhantomData;
 
 use super::meeting::meet_first;
+use super::window::Window;
 use super::{Operator, Team};
 use crate::arch::{self, Until};
-use crate::atomic::{Atomic, Relaxed};
+use crate::atomic::{Acquire, Atomic, Relaxed, Release, fence};
 use crate::data::{set_word, word_of, words_in};
 use crate::group::{HasMembers, Members};
-use crate::items::unroll;
 use crate::operator::{after, join};
-use crate::{Global, Group, Plain, grid};
+use crate::{Global, Group, Plain, grid, scope};
 
 const LAUNCH_SHIFT: u32 = 33;
 const LAUNCH: u64 = !0 << LAUNCH_SHIFT;
@@ -43,7 +43,8 @@ pub const fn look_back_state<T>(tiles: usize) -> usize {
 /// arrive, so a block only ever waits for blocks that have started.
 ///
 /// The state starts zeroed, and serves one launch at a time. It is then ready for the next, of any
-/// size and type, up to 2^31 - 1 launches. Neither call orders other memory between blocks.
+/// size and type, up to 2^31 - 1 launches. Only [`fenced_prefix`](Self::fenced_prefix) orders other
+/// memory between blocks.
 ///
 /// ```
 /// # use warpsync_kernels::*;
@@ -76,6 +77,7 @@ pub struct LookBack<'a, T> {
     tag: u64,
     index: u32,
     delay: u32,
+    is_fenced: bool,
     value: PhantomData<T>,
 }
 
@@ -88,38 +90,8 @@ struct Look<T> {
     prefixes: u32,
 }
 
-/// What each lane saw of a run of tiles, the nearest in lane 0.
-#[derive(Clone, Copy)]
-struct Window<T> {
-    value: T,
-    /// The lanes up to and including the first that saw a prefix; all of them if none did.
-    count: u32,
-    has_prefix: bool,
-}
-
-impl<T: Plain> Window<T> {
-    /// The prefix through the nearest tile, given that of the tiles before the window.
-    #[inline(always)]
-    fn fold_in_turn<O: Operator<T>>(self, warp: Members, earlier: Option<T>, op: &O) -> T {
-        let farthest = self.count - 1;
-        let first = warp.fetch(self.value, farthest);
-        let mut prefix = after(earlier.filter(|_| !self.has_prefix), first, op);
-        // Later tiles wait for this chain. Unrolled, its shuffles overlap; padded, it has no branch.
-        let padding = O::IDENTITY.filter(|_| warp.is_full);
-        let value = padding.filter(|_| warp.rank >= farthest).unwrap_or(self.value);
-        unroll::<31>(|step| {
-            let lane = 30 - step as u32;
-            let next = warp.fetch(value, lane.min(warp.size - 1));
-            if padding.is_some() || lane < farthest {
-                prefix = op.apply(prefix, next);
-            }
-        });
-        prefix
-    }
-}
-
 impl<'a, T: Plain> LookBack<'a, T> {
-    /// Draws the block's tile. Every thread of every block must call it, once.
+    /// Draws the block's tile. In every block, all threads of one team must call it, once.
     ///
     /// A state shorter than [`look_back_state`] of the number of blocks panics, as does a grid of
     /// 2^32 blocks or more. The team's scratch is that of a scan of `T`.
@@ -139,8 +111,16 @@ impl<'a, T: Plain> LookBack<'a, T> {
         }
         assert!(ticket < LAUNCH, "the look-back's state has served 2^31 - 1 launches: zero it");
         let (slots, tag) = (state.split_at(1).1, (ticket & LAUNCH) + (1 << LAUNCH_SHIFT));
-        Self { team, slots, tag, index: ticket as u32, delay: 0, value: PhantomData }
-            .delay(LOOK_BACK_DELAY, FIRST_WAVE)
+        Self {
+            team,
+            slots,
+            tag,
+            index: ticket as u32,
+            delay: 0,
+            is_fenced: false,
+            value: PhantomData,
+        }
+        .delay(LOOK_BACK_DELAY, FIRST_WAVE)
     }
 
     /// Sets how long the block sleeps before its first look; 0 is not at all. No result depends on it.
@@ -169,15 +149,56 @@ impl<'a, T: Plain> LookBack<'a, T> {
         self.trade(total, if self.index == 0 { IS_PREFIX } else { 0 }, true, |warp| {
             self.pause();
             let prefix = self.look_back(warp, &op);
+            if self.is_fenced {
+                fence(Acquire, scope::Device);
+                // Later tiles look no further than this prefix, so it passes on what every lane saw.
+                arch::warp_barrier(warp.mask);
+            }
             self.publish(op.apply(prefix, total), IS_PREFIX);
             prefix
         })
     }
 
+    /// As [`prefix`](Self::prefix), and it orders memory at device scope: what the teams of all earlier
+    /// tiles read or wrote before their calls comes before what this one does after its own.
+    ///
+    /// So a tile may overwrite their input, as compaction in place does. All blocks of a launch must
+    /// call the same form.
+    ///
+    /// ```
+    /// # use warpsync_kernels::{*, collective::*};
+    /// #[kernel]
+    /// fn keep_odd(
+    ///     data: Global<u32>,
+    ///     state: Global<u64>,
+    ///     #[shared(scratch_for::<u32>())] scratch: Shared<u32>,
+    /// ) {
+    ///     let team = block().using(scratch);
+    ///     let tile = LookBack::claim(team, state);
+    ///     let value = data.read(tile.index() * team.size() + team.rank());
+    ///     let (within, total) = team.exclusive_scan_with_total(value % 2, 0, Sum);
+    ///     let before = tile.fenced_prefix(total, Sum).unwrap_or(0);
+    ///     if value % 2 == 1 {
+    ///         data.write((before + within) as usize, value);
+    ///     }
+    /// }
+    /// # let device = warpsync::Device::simulator();
+    /// let data = device.upload(&[2, 7, 4, 6, 5, 9])?;
+    /// let state = device.zeroed(look_back_state::<u32>(3))?;
+    /// device.launch(keep_odd(&data, &state)).grid(3).block(2).simulate()?;
+    /// assert_eq!(data.to_vec()?[..3], [7, 5, 9]);
+    /// # Ok::<(), warpsync::Error>(())
+    /// ```
+    #[inline(always)]
+    #[track_caller]
+    pub fn fenced_prefix(self, total: T, op: impl Operator<T>) -> Option<T> {
+        Self { is_fenced: true, ..self }.prefix(total, op)
+    }
+
     /// As [`prefix`](Self::prefix), but bracketed in groups of as many tiles as warp 0 has lanes.
     ///
     /// That does not depend on timing either, and a long scan of floats is faster for it. All blocks
-    /// of a launch must call the same one of the two.
+    /// of a launch must call the same form, with teams of one size.
     #[inline(always)]
     #[track_caller]
     pub fn prefix_by_groups<O: Operator<T>>(self, total: T, op: O) -> Option<T> {
@@ -252,6 +273,9 @@ impl<'a, T: Plain> LookBack<'a, T> {
     #[inline(always)]
     fn publish(&self, value: T, kind: u64) {
         if self.team.rank() == 0 && self.index() + 1 < grid().blocks() {
+            if self.is_fenced {
+                fence(Release, scope::Device);
+            }
             for word in 0..words_in::<T>() {
                 let bits = u64::from(word_of(&value, word));
                 self.word(self.index, word).store(self.tag | kind | bits, Relaxed);

@@ -39,6 +39,7 @@ mod redux;
 mod runs;
 mod scratch;
 mod team;
+mod window;
 
 pub use append::{Full, GlobalVec};
 pub use bitonic::{sort_by, sort_pairs_by};

@@ -2,7 +2,9 @@
 
 use super::compose;
 use warpsync_kernels::collective::{GlobalVec, LookBack, Operator, Sum, scan_scratch};
-use warpsync_kernels::{Global, Group, Lanes, Plain, Shared, block, grid, kernel, warp};
+use warpsync_kernels::{
+    Collective, Global, Group, Lanes, Plain, Shared, block, grid, kernel, warp,
+};
 
 /// A value that is not a whole number of words.
 pub type Odd = [u16; 3];
@@ -131,4 +133,21 @@ look_backs! {
     look_back_sum: u64, Sum;
     look_back_float: f32, Sum;
     look_back_compose: [u32; 2], compose;
+}
+
+/// Packs the odd values, one candidate to a thread, at the front of the buffer that they are in.
+#[kernel]
+pub fn compact_in_place(
+    data: Global<u32>,
+    state: Global<u64>,
+    #[shared(scan_scratch::<u32>(0))] scratch: Shared<u32>,
+) {
+    let team = block().using(scratch);
+    let tile = LookBack::claim(team, state);
+    let value = data.read(tile.index() * team.size() + team.rank());
+    let (within, total) = team.exclusive_scan_with_total(value % 2, 0, Sum);
+    let before = tile.fenced_prefix(total, Sum).unwrap_or(0);
+    if value % 2 == 1 {
+        data.write((before + within) as usize, value);
+    }
 }
