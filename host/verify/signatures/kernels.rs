@@ -102,3 +102,30 @@ fn reverse<T: warpsync_kernels::Plain, const N: usize>(view: Global<T>) {
         vectors.write(grid().rank(), vector);
     }
 }
+
+/// Items, and which of them is next.
+#[plain]
+#[derive(Debug, PartialEq)]
+pub struct Shelf {
+    /// An index of `items`, from 1.
+    pub next: u32,
+    /// What the first thread of each pair works on.
+    pub items: [u32; 4],
+    /// What the second writes meanwhile.
+    pub spare: u32,
+}
+
+/// Each pair of threads has a shelf. The first triples its next item, by fields that `next` picks.
+#[kernel]
+pub fn triple_next_item(shelves: Global<Shelf>) {
+    fn next(shelf: &Shelf) -> &u32 {
+        &shelf.items[shelf.next as usize - 1]
+    }
+    let index = grid().rank() / 2;
+    if grid().rank() % 2 == 1 {
+        return shelves.write_field(index, |shelf| &shelf.spare, 1);
+    }
+    let item = shelves.read_field(index, next);
+    shelves.write_field(index, next, 2 * item);
+    shelves.atomic_field(index, next).fetch_add(item, Relaxed);
+}

@@ -8,7 +8,11 @@ use warpsync_kernels::Plain;
 use super::{Case, Shape, Step, Trial};
 use crate::Buffer;
 
-pub(super) const CASES: &[Case] = &[Case::new("signatures", bins), Case::new("vectors", vectors)];
+pub(super) const CASES: &[Case] = &[
+    Case::new("signatures", bins),
+    Case::new("vectors", vectors),
+    Case::new("field-by-contents", field_by_contents),
+];
 
 const BINS: usize = 7;
 const FACTOR: u8 = 3;
@@ -83,5 +87,20 @@ fn check_reversed<T: Plain + From<u8> + PartialEq + Debug>(
         expected[skip..].chunks_exact_mut(vector).for_each(<[T]>::reverse);
     }
     trial.compare(format_args!("vectors of {vector} from {skip}"), &expected, &buffer.to_vec()?);
+    Ok(())
+}
+
+fn field_by_contents(trial: &mut Trial) -> Step {
+    let (shape, rng) = (trial.shape(Shape::new(2, 40))?, &mut trial.rng);
+    let shelf =
+        |_| Shelf { next: rng.u32(1..=4), items: [(); 4].map(|()| rng.u32(1..1000)), spare: 0 };
+    let mut expected = Vec::from_iter((0..shape.threads().div_ceil(2)).map(shelf));
+    let shelves = trial.device.upload(&expected)?;
+    for (index, shelf) in expected.iter_mut().enumerate() {
+        shelf.items[shelf.next as usize - 1] *= 3;
+        shelf.spare = (2 * index + 1 < shape.threads()).into();
+    }
+    trial.launch(triple_next_item(&shelves), shape)?;
+    trial.compare("the shelves", &expected, &shelves.to_vec()?);
     Ok(())
 }

@@ -8,8 +8,10 @@ use crate::{Plain, arch};
 impl<'a, T: Plain> View<'a, T> {
     /// One field of the element at `index`. Other threads may write its other fields meanwhile.
     ///
-    /// `pick` only names the field, such as `|hit| &hit.cell` or `|hit| &hit.bins[bin]`. What it is
-    /// given is not the element but zeroes, and it compiles to an offset.
+    /// `pick` names the field, such as `|hit| &hit.cell` or `|hit| &hit.bins[bin]`, and compiles to
+    /// an offset. It may also go by the element's contents, as `|hit| &hit.bins[hit.best as usize]`
+    /// does. What it reads there is a plain read, which the checker sees in the PTX but not in the
+    /// source.
     ///
     /// ```
     /// # use warpsync_kernels::{*, atomic::Relaxed};
@@ -69,13 +71,16 @@ impl<'a, T: Plain> View<'a, T> {
     fn field<F>(self, index: usize, pick: impl FnOnce(&T) -> &F) -> *mut F {
         // The sample and its field are both aligned, so with this the offset suits every element.
         const { assert!(align_of::<F>() <= align_of::<T>(), "the field is in a packed struct") };
-        let sample = T::zeroed();
+        let element = self.element(index);
+        // SAFETY: the element is in bounds, and any bytes are a valid `T`. The closure gets a copy,
+        // since the element may change meanwhile. A GPU loads only the parts that it looks at.
+        let sample = unsafe { element.read() };
         let offset = (&raw const *pick(&sample)).addr().wrapping_sub((&raw const sample).addr());
         assert!(
             size_of::<T>().checked_sub(size_of::<F>()).is_some_and(|last| offset <= last),
             "the closure must give a field of its argument, as `|element| &element.field` does"
         );
         // SAFETY: the offset was just checked to be inside the element.
-        unsafe { self.element(index).byte_add(offset).cast() }
+        unsafe { element.byte_add(offset).cast() }
     }
 }
