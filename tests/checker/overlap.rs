@@ -2,7 +2,8 @@
 //! `tests/compiler` has the mistakes that the checker reports, from the source and from the PTX.
 
 use warpsync::check::{BarrierError, Cause, Fault, Options};
-use warpsync::{Device, Result};
+use warpsync::{Device, Ptx, Result, ptx};
+use warpsync_cases::overlap::{copy_to_a_crowded_barrier, split_barrier_in_shared_memory};
 use warpsync_kernels::pipeline::*;
 use warpsync_kernels::*;
 
@@ -76,6 +77,41 @@ fn phases_go_on_from_one_launch_to_the_next_and_past_16_bits() -> Result<()> {
         assert_eq!(count.read(0)?, first + phases);
     }
     Ok(())
+}
+
+/// The line, with a trap if it takes a count of an `mbarrier` out of PTX's range. On the interpreter,
+/// the barrier's word has 24 bits of arrivals, and then 24 of the number expected.
+fn with_range_check(line: &str) -> String {
+    let counts = |word: &str| {
+        format!(
+            "{{ .reg .b64 %arrived, %expected; .reg .pred %out; {word}; bfe.u64 %expected, %arrived, 24, 24;"
+        )
+    };
+    match Vec::from_iter(line.split([' ', '\t', ',', ';']).filter(|word| !word.is_empty()))[..] {
+        ["mbarrier.arrive_drop.shared.b64", found, _] => {
+            let counts = counts(&format!("mov.b64 %arrived, {found}"));
+            format!("{line}\n{counts} setp.eq.u64 %out, %expected, 1; @%out trap; }}\n")
+        }
+        ["cp.async.mbarrier.arrive.shared.b64", at] => {
+            let counts = counts(&format!("ld.relaxed.cta.shared.b64 %arrived, {at}"));
+            format!(
+                "{counts} and.b64 %arrived, %arrived, 0xffffff; add.u64 %arrived, %arrived, 0xfffff; \
+                 setp.ge.u64 %out, %expected, %arrived; @%out trap; }}\n{line}\n"
+            )
+        }
+        _ => format!("{line}\n"),
+    }
+}
+
+#[test]
+fn an_mbarrier_never_expects_nobody_nor_has_too_many_pending() -> Result<()> {
+    let text = String::from_iter(ptx::CASES.text(80).unwrap().lines().map(with_range_check));
+    assert!(text.contains("setp.eq.u64 %out") && text.contains("setp.ge.u64 %out"));
+    let (checked, device) = (Ptx::new(vec![(80, &*text.leak())].leak()), Device::interpreter());
+    let (words, pairs) = (device.zeroed(1024)?, device.zeroed(40)?);
+    device.launch(split_barrier_in_shared_memory(&words)).block(40).interpret(&checked)?;
+    let crowded = copy_to_a_crowded_barrier(words.slice(0..40)?, &pairs, false);
+    device.launch(crowded).block(40).interpret(&checked).map(drop)
 }
 
 #[kernel]

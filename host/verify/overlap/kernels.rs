@@ -154,6 +154,37 @@ pub fn split_barrier_in_global_memory(
     swap_in_phases(grid, barrier.at(0), tokens, results);
 }
 
+/// A block arrives with its copies at a barrier that expects the most that one may. Each thread
+/// records whether that ended the phase, and a value that was copied. If it `finishes`, the block
+/// makes all the other arrivals too.
+#[kernel]
+pub fn copy_to_a_crowded_barrier(
+    input: Global<u32>,
+    results: Global<[u32; 2]>,
+    finishes: bool,
+    #[shared(1024)] tile: Shared<u32>,
+    #[shared(1)] barrier: Shared<SplitBarrier<Block>>,
+) {
+    const MOST: usize = (1 << 20) - 1;
+    let (rank, size, barrier) = (block().rank(), block().size(), barrier.at(0));
+    if rank == 0 {
+        barrier.init(MOST);
+    }
+    block().sync();
+    copy_async(block(), tile, input);
+    let pending = barrier.arrive_with_copies().try_wait().err();
+    let has_ended = pending.is_none();
+    block().sync();
+    if let Some(arrival) = pending.filter(|_| finishes) {
+        (rank + size..MOST).step_by(size).for_each(|_| _ = barrier.arrive());
+        arrival.wait();
+    } else {
+        wait_all_copies();
+        block().sync();
+    }
+    results.write(grid().rank(), [has_ended.into(), tile.read(size - 1 - rank)]);
+}
+
 /// The bytes that [`copy_three_ways`] has for each copy.
 pub const WINDOW: usize = 4096;
 

@@ -11,6 +11,7 @@ pub(super) const CASES: &[Case] = &[
     Case::new("named-barrier-collectives", named_collectives),
     Case::new("split-barrier", split_in_block),
     Case::new("split-barrier-device", split_in_grid),
+    Case::new("split-barrier-crowded", split_crowded),
     Case::new("async-copy", copies),
     Case::new("pipeline", |trial| pipeline(trial, false)),
     Case::new("producer-consumer", |trial| pipeline(trial, true)),
@@ -117,6 +118,18 @@ fn split_in_grid(trial: &mut Trial) -> Step {
         (device.zeroed(expected.len())?, device.unwritten(2 * shape.threads())?);
     trial.launch(split_barrier_in_global_memory(&results, &tokens, &device.zeroed(1)?), shape)?;
     trial.compare("the tokens", &expected, &results.to_vec()?);
+    Ok(())
+}
+
+fn split_crowded(trial: &mut Trial) -> Step {
+    let (device, shape) = (trial.device, trial.shape(Shape::new(2, trial.by_device(70, 1024)))?);
+    let values = Vec::from_iter((0..shape.block_size()).map(|_| trial.rng.u32(..)));
+    let expected = Vec::from_iter(values.iter().rev().map(|&value| [0, value]));
+    let (input, results) = (device.upload(&values)?, device.unwritten(shape.threads())?);
+    // A million arrivals would take the simulator too long.
+    trial
+        .launch(copy_to_a_crowded_barrier(&input, &results, trial.by_device(false, true)), shape)?;
+    trial.compare("[ended early, value]", &expected.repeat(shape.blocks()), &results.to_vec()?);
     Ok(())
 }
 

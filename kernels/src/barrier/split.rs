@@ -26,7 +26,7 @@ const PHASE: u64 = !0 << PHASE_SHIFT;
 ///   [wait](Self::wait_for_phase) and never arrive.
 /// - **Orders:** a waiter sees what came before every arrival of the phase.
 /// - **Fairness:** all waiters go on together.
-/// - **Size:** 8 bytes. Zeroed, it expects nobody; [`init`](Self::init) arms it.
+/// - **Size:** 16 bytes. Zeroed, it expects nobody; [`init`](Self::init) arms it.
 /// - **Misuse:** each arrival must come after some thread's wait for the phase before, and each
 ///   wait must be over before the next phase can end. The checker reports both, and too many or
 ///   too few arrivals; a GPU may hang or let threads by. Waiting for blocks that have not started
@@ -58,9 +58,11 @@ const PHASE: u64 = !0 << PHASE_SHIFT;
 /// assert_eq!(data.to_vec()?, [2, 103, 204, 301]);
 /// # Ok::<(), warpsync::Error>(())
 /// ```
-#[repr(transparent)]
+#[repr(C)]
 pub struct SplitBarrier<S = Device> {
     word: Atomic<u64, S>,
+    /// For `arch` to count the threads that an `mbarrier` expects, which that does not tell.
+    _staying: Atomic<u64, S>,
 }
 
 sync_element!([S: Scope] SplitBarrier<S>);
@@ -79,7 +81,7 @@ impl<S: Scope> SplitBarrier<S> {
     /// A count of 0, or of 2^20 or more, panics.
     #[track_caller]
     pub const fn new(count: usize) -> Self {
-        Self { word: Atomic::new(expecting(count)) }
+        Self { word: Atomic::new(expecting(count)), _staying: Atomic::new(0) }
     }
 
     /// Begins phase 0, with a `count` as for [`new`](Self::new).
@@ -89,7 +91,7 @@ impl<S: Scope> SplitBarrier<S> {
     #[inline(always)]
     #[track_caller]
     pub fn init(&self, count: usize) {
-        let (at, state) = (self.word.as_ptr(), expecting(count));
+        let (at, state) = (self.as_ptr(), expecting(count));
         // SAFETY: `at` is this barrier's word, to which there is no reference but through its cell.
         arch::library(|| unsafe {
             arch::split_init(at, count as u32, || {
@@ -114,11 +116,12 @@ impl<S: Scope> SplitBarrier<S> {
     #[track_caller]
     pub fn arrive_with_copies(&self) -> Arrival<'_, S> {
         // SAFETY: this is the barrier's word.
-        arch::library(|| unsafe { arch::split_attach_copies(self.word.as_ptr()) });
+        arch::library(|| unsafe { arch::split_attach_copies(self.as_ptr()) });
         self.arrive()
     }
 
     /// Counts the caller in the current phase, and has all later ones expect one thread less.
+    /// Every thread may drop out.
     #[inline(always)]
     #[track_caller]
     pub fn arrive_and_drop(&self) {
@@ -140,15 +143,21 @@ impl<S: Scope> SplitBarrier<S> {
     pub fn wait_for_phase(&self, phase: u32) {
         arch::library(|| {
             // SAFETY: this is the barrier's word.
-            unsafe { arch::note_split(self.word.as_ptr(), SplitEvent::Awaiting, phase) };
+            unsafe { arch::note_split(self.as_ptr(), SplitEvent::Awaiting, phase) };
             self.wait(Phase::Numbered(phase));
         });
+    }
+
+    /// The address of the word, from which the next may be reached too.
+    #[inline(always)]
+    fn as_ptr(&self) -> *mut u64 {
+        core::ptr::from_ref(self).cast_mut().cast()
     }
 
     /// Returns the state that the arrival found.
     #[inline(always)]
     fn count_in(&self, drops: bool) -> u64 {
-        let at = self.word.as_ptr();
+        let at = self.as_ptr();
         let (event, share) = match drops {
             true => (SplitEvent::Dropping, (1_u64 << EXPECTED_SHIFT).wrapping_neg()),
             false => (SplitEvent::Arriving, 1),
@@ -178,13 +187,13 @@ impl<S: Scope> SplitBarrier<S> {
             self.note_passed(phase);
         };
         // SAFETY: this is the barrier's word.
-        unsafe { arch::split_wait(self.word.as_ptr(), phase, by_atomics) }
+        unsafe { arch::split_wait(self.as_ptr(), phase, by_atomics) }
     }
 
     #[inline(always)]
     fn note_passed(&self, phase: Phase) {
         // SAFETY: this is the barrier's word.
-        unsafe { arch::note_split(self.word.as_ptr(), SplitEvent::Passed, number(phase)) }
+        unsafe { arch::note_split(self.as_ptr(), SplitEvent::Passed, number(phase)) }
     }
 }
 
@@ -204,7 +213,7 @@ fn ended(phase: Phase) -> Until {
 impl<S: Scope> Default for SplitBarrier<S> {
     /// A barrier that awaits its [`init`](Self::init).
     fn default() -> Self {
-        Self { word: Atomic::new(0) }
+        Self { word: Atomic::new(0), _staying: Atomic::new(0) }
     }
 }
 
@@ -239,7 +248,7 @@ impl<S: Scope> Arrival<'_, S> {
             has_ended.then(|| barrier.note_passed(phase)).is_some()
         };
         // SAFETY: this is the barrier's word.
-        let test = || unsafe { arch::split_test(barrier.word.as_ptr(), phase, by_atomics) };
+        let test = || unsafe { arch::split_test(barrier.as_ptr(), phase, by_atomics) };
         if arch::library(test) { Ok(()) } else { Err(self) }
     }
 }

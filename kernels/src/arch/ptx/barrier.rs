@@ -2,11 +2,12 @@
 //!
 //! # Safety
 //!
-//! For all that take `at`: it is the word of a split barrier, in global or shared memory.
+//! For all that take `at` or `word`: it is the word of a split barrier, in global or shared memory. The word
+//! after it is the barrier's too.
 
 use core::arch::asm;
 
-use super::{is_shared, update};
+use super::{is_shared, load, store, update};
 use crate::arch::{self, Order, Phase, ScopeKind, Source, SplitEvent, Update};
 
 /// It is not aligned, so it does no harm if LLVM makes several instructions of it.
@@ -48,11 +49,18 @@ fn mbarrier(at: *mut u64) -> Option<u32> {
     (cfg!(sm_80) && is_shared(at.cast())).then(|| arch::shared_address(at.cast()))
 }
 
+/// Where the threads are counted that have not dropped out of an `mbarrier`, in 32 bits.
 #[inline(always)]
-pub(crate) unsafe fn split_init(at: *mut u64, count: u32, by_atomics: impl FnOnce()) {
-    let Some(at) = mbarrier(at) else { return by_atomics() };
+fn staying(at: *mut u64) -> *mut u8 {
+    at.wrapping_add(1).cast()
+}
+
+#[inline(always)]
+pub(crate) unsafe fn split_init(word: *mut u64, count: u32, by_atomics: impl FnOnce()) {
+    let Some(at) = mbarrier(word) else { return by_atomics() };
     // SAFETY: the caller's promise.
     unsafe {
+        store(staying(word), 4, count.into(), Order::Relaxed, ScopeKind::Block);
         asm!("mbarrier.init.shared.b64 [{}], {};", in(reg32) at, in(reg32) count, options(nostack));
     }
 }
@@ -60,15 +68,19 @@ pub(crate) unsafe fn split_init(at: *mut u64, count: u32, by_atomics: impl FnOnc
 /// Returns the state that the arrival found.
 #[inline(always)]
 pub(crate) unsafe fn split_arrive(
-    at: *mut u64,
+    word: *mut u64,
     drops: bool,
     by_atomics: impl FnOnce() -> u64,
 ) -> u64 {
-    let Some(at) = mbarrier(at) else { return by_atomics() };
+    let Some(at) = mbarrier(word) else { return by_atomics() };
     let state;
     // SAFETY: the caller's promise.
     unsafe {
-        if drops {
+        let less = u32::MAX.into();
+        let leave =
+            || update(staying(word), 4, Update::Add, less, Order::Relaxed, ScopeKind::Block);
+        // An `mbarrier` may never expect 0 threads, so the last to drop out only arrives.
+        if drops && leave() != 1 {
             asm!("mbarrier.arrive_drop.shared.b64 {}, [{}];", out(reg64) state, in(reg32) at, options(nostack));
         } else {
             asm!("mbarrier.arrive.shared.b64 {}, [{}];", out(reg64) state, in(reg32) at, options(nostack));
@@ -79,8 +91,12 @@ pub(crate) unsafe fn split_arrive(
 
 /// Keeps the phase from ending before this thread's copies. The thread must arrive next.
 #[inline(always)]
-pub(crate) unsafe fn split_attach_copies(at: *mut u64) {
-    let Some(at) = mbarrier(at) else {
+pub(crate) unsafe fn split_attach_copies(word: *mut u64) {
+    /// An `mbarrier` may have 2^20 - 1 arrivals pending, and each thread of a block can add one here.
+    const MOST_EXPECTED: u64 = (1 << 20) - 1 - 1024;
+    // SAFETY: the caller's promise.
+    let expected = || unsafe { load(staying(word), 4, Order::Relaxed, ScopeKind::Block) };
+    let Some(at) = mbarrier(word).filter(|_| expected() <= MOST_EXPECTED) else {
         super::commit_copies();
         return super::wait_copies::<0, 0>();
     };
