@@ -98,11 +98,9 @@ macro_rules! selections {
             count: Global<u64>,
             state: Global<u64>,
             delay: Delay,
-            #[shared(SCRATCH)] scratch: Shared<u32>,
             #[shared(<$tiling>::LEN)] stage: Shared<$type>,
         ) {
-            let team = block().exactly::<THREADS>().using(scratch);
-            <$tiling>::select::<$type, $flags>(team, input, flags, output, count, state, delay, stage);
+            <$tiling>::select::<$type, $flags>(input, flags, output, count, state, delay, stage);
         }
     )*};
 }
