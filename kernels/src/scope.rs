@@ -32,6 +32,7 @@ scopes! {
     Block,
     /// All threads on one GPU (`.gpu`). The default.
     Device,
-    /// All threads on every GPU, and the host (`.sys`).
+    /// All threads on every GPU, and those of the host (`.sys`). Not every system makes a GPU's
+    /// atomics on host memory atomic for the host: see `cudaDevAttrHostNativeAtomicSupported`.
     System,
 }

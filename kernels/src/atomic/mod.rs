@@ -42,8 +42,8 @@ pub fn fence<O: Ordering, S: Scope>(_order: O, _scope: S) {
 ///
 /// [`View::atomic`](crate::View::atomic) lends one for any element of a plain buffer. Integer
 /// arithmetic wraps. Each operation is one instruction, except that float minimum and maximum, and
-/// 16-bit updates, loop on a compare-exchange. An `f16` add does not, nor a `bf16` add from sm_90.
-/// Threads outside the scope race with it.
+/// all 16-bit updates, loop on a compare-exchange. That includes an `f16` or `bf16` add: the hardware
+/// adds only pairs of them, so `ptxas` makes a loop of it. Threads outside the scope race with it.
 #[repr(transparent)]
 pub struct Atomic<T, S = Device> {
     value: UnsafeCell<T>,

@@ -300,7 +300,8 @@ impl<T: Plain, S: Scope, const FENCED: bool> RawLock for CellLock<T, S, FENCED> 
     #[inline(always)]
     fn unlock(&self, (ticket, value): (u32, T)) {
         arch::note_released(self.word(Self::LAST));
-        let words = Self::packed(value, ticket.wrapping_add(1));
+        // LLVM would else add in 64 bits, which takes two instructions.
+        let words = Self::packed(value, arch::opaque(ticket.wrapping_add(1)));
         unrolled!(Self::WORDS - Self::PAIRED, |earlier| {
             let index = Self::LAST - earlier;
             if FENCED && index == Self::LAST {

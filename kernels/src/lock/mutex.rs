@@ -130,9 +130,11 @@ impl<T: Plain, S: Scope> Mutex<T, S> {
     /// and take turns, which is many times faster than each calling [`lock`](Self::lock).
     ///
     /// Any lanes may call it, for one lock or for different ones. `f` runs in the calling thread,
-    /// and must not wait for other lanes of its warp. Its `&mut T` may point to a copy. Groups of
-    /// lanes that want different locks delay one another, so with a few hot locks in each warp
-    /// `lock` can be the faster.
+    /// and must not wait for other lanes of its warp. Its `&mut T` may point to a copy.
+    ///
+    /// It also keeps the warp together. Lanes that part at a contended `lock` stay apart until a
+    /// [`warp().sync()`](crate::Group::sync), so a loop around `lock` can take nearly twice as long
+    /// even when few lanes collide. Where none do, `lock` is up to 1.3 times as fast.
     ///
     /// ```
     /// # use warpsync_kernels::*;

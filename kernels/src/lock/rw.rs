@@ -140,6 +140,8 @@ impl<T: Plain, S: Scope> RwLock<T, S> {
 
     #[inline(always)]
     fn guard<const READERS: bool>(&self) -> Guard<'_, Line<S>, T, READERS> {
+        // SAFETY: a reference is aligned. Told so, LLVM moves the value 8 bytes at a time.
+        unsafe { core::hint::assert_unchecked(core::ptr::from_ref(self).is_aligned()) };
         // SAFETY: every caller holds the lock in this role, and the value is the lock's own.
         unsafe { Guard::new(&self.line, (), self.value.get()) }
     }
