@@ -114,6 +114,8 @@ pub fn sleep(nanos: u32) {
 pub mod __private {
     pub use crate::arch::fault_record::*;
     pub use crate::arch::private::*;
+    #[cfg(all(target_arch = "nvptx64", not(nvvm)))]
+    pub use crate::arch::report_panic;
     #[cfg(not(target_arch = "nvptx64"))]
     pub use crate::call::{
         Descriptor, Lend, Packer, Parameter, SharedLayout, Span, Value, parameter,

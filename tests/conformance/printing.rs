@@ -4,7 +4,7 @@ use std::process::Command;
 use std::{env, thread};
 
 use warpsync::Device;
-use warpsync_cases::printing::print_words;
+use warpsync_cases::printing::{print_letters, print_nuls, print_words};
 use warpsync_kernels::maths::{bf16, f16};
 use warpsync_kernels::{kernel, printing};
 
@@ -60,6 +60,31 @@ fn each_thread_prints_a_whole_line_on_every_device() {
     }
 }
 
+#[test]
+fn nuls_escapes_and_half_floats_match_those_of_std_on_every_device() {
+    let letters =
+        ['\0', '\u{1b}', '"', '\'', '\u{7f}', '\u{a0}', 'é', '\u{301}', '🦀', '\u{10ffff}'];
+    let Some(mut lines) = printed(|| {
+        for device in all_devices() {
+            let codes = device.upload(&letters.map(u32::from)).unwrap();
+            run(device.launch(print_letters(&codes)).block(letters.len())).unwrap();
+            run(device.launch(print_nuls())).unwrap();
+        }
+    }) else {
+        return;
+    };
+    let line = |letter: char| {
+        let (code, half) = (u32::from(letter), f16::from_bits(letter as u16));
+        format!("{code:06x} \0{letter}\0\0 {letter:?} {half:x}")
+    };
+    let expected = [&[format!("{:\0^41}", "%s")][..], &letters.map(line)].concat();
+    assert_eq!(lines.len(), expected.len() * all_devices().len(), "{lines:#?}");
+    for lines in lines.chunks_mut(expected.len()) {
+        lines.sort();
+        assert_eq!(lines, expected);
+    }
+}
+
 /// Prints a line twice: as a kernel does, and as `std` does.
 macro_rules! both {
     ($($format:tt)*) => {{
@@ -102,6 +127,9 @@ fn print_forms() {
     both!("{:?}", [1e16, 9999999999999998.0, 1e-4, 9.999999999999999e-5, 1e23, f64::MAX, 5e-324]);
     both!("{:?} {:+08} {:+08}", [1e16_f32, 1e-4, f32::MIN_POSITIVE], f32::NAN, f32::INFINITY);
     both!("{:é>1000}", u128::MAX);
+    both!("\0{:3}{:9?}", "\0", "\0\u{7}\r\u{85}\u{301}e\u{301}\u{200b}\u{e000}🦀");
+    both!("{0:x} {0:#06X} {0:+b} {0:9o} {0:e} {0:+12.1E} {0:8x?} {0:+09.1}", f16::from_f32(-0.1));
+    both!("{0:x} {0:#06X} {0:+b} {0:9o} {0:e} {0:+12.1E} {0:8x?} {0:+09.1}", bf16::from_f32(2.7));
     let mut calls = 0;
     let mut call = || {
         calls += 1;
@@ -120,6 +148,6 @@ fn formats_match_those_of_std_on_the_simulator() {
     }) else {
         return;
     };
-    assert_eq!(lines.len(), 2 * (9 + 500 * 7));
+    assert_eq!(lines.len(), 2 * (12 + 500 * 7));
     lines.chunks(2).for_each(|pair| assert_eq!(pair[0], pair[1]));
 }

@@ -9,10 +9,19 @@ mod ptx;
 #[cfg(target_arch = "nvptx64")]
 pub(crate) use ptx::*;
 
+#[cfg(target_arch = "nvptx64")]
+mod presence;
+#[cfg(target_arch = "nvptx64")]
+pub(crate) use presence::Presence;
+
 #[cfg(all(target_arch = "nvptx64", not(nvvm)))]
 mod llvm;
 #[cfg(all(target_arch = "nvptx64", not(nvvm)))]
 pub(crate) use llvm::*;
+#[cfg(all(target_arch = "nvptx64", not(nvvm)))]
+pub use ptx::fault::report_panic;
+#[cfg(all(target_arch = "nvptx64", not(nvvm)))]
+pub(crate) use ptx::{read as view_read, write as view_write};
 
 #[cfg(nvvm)]
 mod nvvm;
@@ -28,6 +37,9 @@ pub(crate) use sim::*;
 compile_error!(
     "warpsync-kernels has no back end: enable its `sim` feature, or compile for the GPU with warpsync-build"
 );
+
+/// The most NULs that one `print` takes before its last. The driver's `printf` has 32 arguments.
+pub(crate) const MOST_NULS: usize = 15;
 
 /// A scope, as a value.
 #[derive(Clone, Copy, PartialEq, Eq)]

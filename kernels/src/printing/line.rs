@@ -41,10 +41,20 @@ pub struct Spec {
     pub debug: bool,
 }
 
+impl Spec {
+    /// This style, with no flags, width or precision.
+    #[inline(always)]
+    pub(super) fn bare(&self) -> Self {
+        let (plus, alternate, zero) = (false, false, false);
+        Self { plus, alternate, zero, width: 0, precision: None, ..*self }
+    }
+}
+
 /// Text on its way out.
 pub struct Line {
     bytes: [u8; CAPACITY],
     len: usize,
+    nuls: usize,
     /// While a field is being measured, its characters so far.
     counted: Option<usize>,
 }
@@ -52,7 +62,7 @@ pub struct Line {
 impl Default for Line {
     #[inline(always)]
     fn default() -> Self {
-        Self { bytes: [0; CAPACITY], len: 0, counted: None }
+        Self { bytes: [0; CAPACITY], len: 0, nuls: 0, counted: None }
     }
 }
 
@@ -67,9 +77,9 @@ impl Line {
     #[inline(never)]
     pub fn flush(&mut self) {
         let end = core::mem::take(&mut self.len).min(CAPACITY - 1);
-        self.bytes[end] = 0;
-        // SAFETY: a NUL was just put at the end, and `push` lets in no other.
-        arch::print(unsafe { core::ffi::CStr::from_bytes_with_nul_unchecked(&self.bytes[..=end]) });
+        (self.bytes[end], self.nuls) = (0, 0);
+        // SAFETY: a NUL was just put at the end, and `push` counts the others.
+        unsafe { arch::print(&self.bytes[..=end]) };
     }
 
     #[inline(never)]
@@ -77,13 +87,14 @@ impl Line {
         let starts = starts_a_character(byte);
         if let Some(counted) = &mut self.counted {
             *counted += usize::from(starts);
-        } else if byte != 0 {
+        } else {
             // There is always room for a whole character and the NUL.
-            if starts && self.len + 5 > CAPACITY {
+            if starts && self.len + 5 > CAPACITY || byte == 0 && self.nuls == arch::MOST_NULS {
                 self.flush();
             }
             self.bytes[self.len % CAPACITY] = byte;
             self.len += 1;
+            self.nuls += usize::from(byte == 0);
         }
     }
 

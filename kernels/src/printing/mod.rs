@@ -19,8 +19,8 @@
 //! # Ok::<(), warpsync::Error>(())
 //! ```
 //!
-//! Up to 500 bytes of one call stay together. A NUL is left out. `{:?}` escapes quotes, `\`, tabs
-//! and line ends, and no other character. A GPU's text appears when the host next waits for it.
+//! Up to 500 bytes of one call stay together, if at most 15 of them are NULs. A GPU's text appears
+//! when the host next waits for it.
 
 mod digits;
 mod line;

@@ -1,6 +1,6 @@
 //! The types that a kernel can print.
 
-use super::line::{Line, Spec, starts_a_character};
+use super::line::{Line, Spec, Style, starts_a_character};
 use super::number;
 use crate::maths::{Half, bf16, f16};
 
@@ -42,11 +42,11 @@ integers!(u8, i8; u16, i16; u32, i32; u64, i64; u128, i128; usize, isize;);
 printable! {
     [] f32: |x, line, spec| number::float(line, spec, x.to_bits().into(), 32, 23);
     [] f64: |x, line, spec| number::float(line, spec, x.to_bits(), 64, 52);
-    [] f16: |x, line, spec| x.widen().print(line, spec);
-    [] bf16: |x, line, spec| x.widen().print(line, spec);
+    [] f16: |x, line, spec| half(line, spec, x.widen(), x.to_bits());
+    [] bf16: |x, line, spec| half(line, spec, x.widen(), x.to_bits());
     [] bool: |&holds, line, spec| text(line, spec, if holds { "true" } else { "false" });
-    [] char: |letter, line, spec| quoted(line, spec, letter.encode_utf8(&mut [0; 4]), b'\'');
-    [] str: |string, line, spec| quoted(line, spec, string, b'"');
+    [] char: |letter, line, spec| quoted(line, spec, letter.encode_utf8(&mut [0; 4]), '\'');
+    [] str: |string, line, spec| quoted(line, spec, string, '"');
     [T: Printable + ?Sized] &T: |value, line, spec| T::print(value, line, spec);
     [T: Printable + ?Sized] &mut T: |value, line, spec| T::print(value, line, spec);
     [T: Printable, const N: usize] [T; N]: |items, line, spec| items[..].print(line, spec);
@@ -79,6 +79,16 @@ macro_rules! tuples {
 
 tuples!((B 1) (B 1, C 2) (B 1, C 2, D 3));
 
+/// As the `half` crate has it: a radix shows the bits, and neither that nor an exponent heeds a flag.
+#[inline]
+fn half(line: &mut Line, spec: &Spec, value: f32, bits: u16) {
+    match spec.style {
+        Style::Radix(..) if !spec.debug => bits.print(line, &spec.bare()),
+        Style::Exponent(_) => value.print(line, &spec.bare()),
+        _ => value.print(line, spec),
+    }
+}
+
 /// A precision is the most characters to show.
 #[inline(never)]
 fn text(line: &mut Line, spec: &Spec, text: &str) {
@@ -94,24 +104,18 @@ fn text(line: &mut Line, spec: &Spec, text: &str) {
 }
 
 #[inline]
-fn quoted(line: &mut Line, spec: &Spec, string: &str, quote: u8) {
+fn quoted(line: &mut Line, spec: &Spec, string: &str, quote: char) {
     if spec.debug { escaped(line, string, quote) } else { text(line, spec, string) }
 }
 
 #[inline(never)]
-fn escaped(line: &mut Line, string: &str, quote: u8) {
-    line.push(quote);
-    for byte in string.bytes() {
-        let letter = match byte {
-            b'\t' => b't',
-            b'\n' => b'n',
-            b'\r' => b'r',
-            _ => byte,
-        };
-        if letter != byte || byte == quote || byte == b'\\' {
-            line.push(b'\\');
+fn escaped(line: &mut Line, string: &str, quote: char) {
+    line.repeat(quote, 1);
+    for letter in string.chars() {
+        let is_other_quote = matches!(letter, '"' | '\'') && letter != quote;
+        for letter in letter.escape_debug().skip(is_other_quote.into()) {
+            line.repeat(letter, 1);
         }
-        line.push(letter);
     }
-    line.push(quote);
+    line.repeat(quote, 1);
 }
