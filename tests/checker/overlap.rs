@@ -105,7 +105,8 @@ fn with_range_check(line: &str) -> String {
 
 #[test]
 fn an_mbarrier_never_expects_nobody_nor_has_too_many_pending() -> Result<()> {
-    let text = String::from_iter(ptx::CASES.text(80).unwrap().lines().map(with_range_check));
+    let shipped = ptx::CASES.text(80).expect("host/generated/ is stale");
+    let text = String::from_iter(shipped.lines().map(with_range_check));
     assert!(text.contains("setp.eq.u64 %out") && text.contains("setp.ge.u64 %out"));
     let (checked, device) = (Ptx::new(vec![(80, &*text.leak())].leak()), Device::interpreter());
     let (words, pairs) = (device.zeroed(1024)?, device.zeroed(40)?);

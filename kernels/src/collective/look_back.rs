@@ -159,8 +159,8 @@ impl<'a, T: Plain> LookBack<'a, T> {
         })
     }
 
-    /// As [`prefix`](Self::prefix), and it orders memory at device scope: what the teams of all earlier
-    /// tiles read or wrote before their calls comes before what this one does after its own.
+    /// As [`prefix`](Self::prefix), and it orders memory at device scope: what the teams of all
+    /// earlier tiles read or wrote before their calls comes before what this one does after its own.
     ///
     /// So a tile may overwrite their input, as compaction in place does. All blocks of a launch must
     /// call the same form.

@@ -2,8 +2,8 @@
 //!
 //! # Safety
 //!
-//! For all that take `at` or `word`: it is the word of a split barrier, in global or shared memory. The word
-//! after it is the barrier's too.
+//! For all that take `at` or `word`: it is the word of a split barrier, in global or shared memory.
+//! The word after it is the barrier's too.
 
 use core::arch::asm;
 
