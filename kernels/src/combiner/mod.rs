@@ -10,6 +10,7 @@
 //! Every wait is for a lower ticket, or for a caller that has its ticket and so is running.
 
 mod block;
+mod by_warp;
 mod crew;
 mod desk;
 mod merge;
@@ -22,13 +23,13 @@ mod waits;
 
 use core::cell::UnsafeCell;
 
-pub use self::block::CombineByWarp;
+pub use self::by_warp::CombineByWarp;
 use self::crew::{Crew, Solo, WarpCrew};
 pub use self::merge::Merge;
 use self::ring::{Ring, Stage};
 use self::server::Server;
-use super::conveniences::lends_a_value;
 use crate::atomic::{Acquire, Atomic, Release};
+use crate::conveniences::lends_a_value;
 use crate::data::sync_element;
 use crate::{Plain, arch};
 
@@ -67,7 +68,7 @@ pub trait Combine: Plain {
 /// |---|---|---|
 /// | Any threads | [`apply`](Self::apply) | |
 /// | Whole warps | [`apply_warp`](Self::apply_warp) | [`apply_warp_merged`](Self::apply_warp_merged) |
-/// | Whole blocks | [`apply_block`](Self::apply_block), [`apply_block_by_warp`](Self::apply_block_by_warp) | [`apply_block_merged`](Self::apply_block_merged) |
+/// | Whole blocks, or [teams](crate::collective::Team) of warps | [`apply_block`](Self::apply_block), [`apply_block_by_warp`](Self::apply_block_by_warp) | [`apply_block_merged`](Self::apply_block_merged) |
 ///
 /// - **Callers:** as above, and all forms may be mixed. It lives in global memory.
 /// - **Orders:** the state only, at device scope. A request or reply publishes no other memory.
@@ -271,6 +272,7 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
                 }
                 break;
             }
+            slot.look_again();
         }
 
         let end = first.wrapping_add(count);

@@ -5,7 +5,7 @@ use super::crew::{Crew, WarpCrew};
 use super::ring::{KIND, Messages, Ring, Slot, Stage, TAG};
 use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Relaxed, Release};
-use crate::lock::backoff::Backoff;
+use crate::backoff::Backoff;
 
 impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
     /// Waits until every word is at `stage`, with `ahead` requests known to come first.
@@ -20,6 +20,16 @@ impl<T: Combine, const SLOTS: usize> Slot<'_, T, SLOTS> {
             if Ring::<T, SLOTS>::WORDS == 1 {
                 return run;
             }
+            self.look_again();
+        }
+    }
+
+    /// Ends a turn of a loop that waits for the first word, and may find the others behind it. A time
+    /// limit can stop the loop here.
+    #[inline(always)]
+    pub(super) fn look_again(&self) {
+        if Ring::<T, SLOTS>::WORDS > 1 {
+            arch::idle(|| (), || ());
         }
     }
 
