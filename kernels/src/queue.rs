@@ -119,12 +119,25 @@ impl<T: Plain, const CAPACITY: usize, S: Scope> BoundedQueue<T, CAPACITY, S> {
     const IS_ONE_WORD: bool = size_of::<Slot<T>>() == 8 && align_of::<T>() <= 4;
 
     /// An empty queue, to upload to a buffer. Zeroed memory is one too, and needs no stack.
+    ///
+    /// It does not compile for a queue of more than 4 MiB. For that, start from `Device::zeroed`.
+    ///
+    /// ```compile_fail,E0080
+    /// warpsync_kernels::BoundedQueue::<u32, { 1 << 20 }>::new();
+    /// ```
     pub fn new() -> Self {
         Self::starting_at(0)
     }
 
     /// An empty queue whose first ticket is `ticket`, to test what happens when the counters wrap.
     pub fn starting_at(ticket: u32) -> Self {
+        const {
+            assert!(
+                size_of::<Self>() <= 4 << 20,
+                "a queue of more than 4 MiB would overflow the host's stack: `device.zeroed(1)` \
+                 makes an empty one, and its `to_vec()` gives one to fill and `upload`"
+            );
+        }
         let mut queue = Self {
             pushes: Counter(Atomic::new(ticket)),
             pops: Counter(Atomic::new(ticket)),

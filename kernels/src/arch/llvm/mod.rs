@@ -5,13 +5,11 @@ mod warp;
 
 use core::arch::asm;
 
-pub(crate) use super::ptx::{read as view_read, write as view_write};
 pub(crate) use entry::{global_pointer, shared_address};
 pub(crate) use warp::*;
 
 pub(crate) mod private {
     pub use super::entry::{dynamic_shared, shared_pointer};
-    pub use crate::arch::ptx::fault::report_panic;
 }
 
 // These barriers are not aligned: one call in the source can be compiled to several instructions,

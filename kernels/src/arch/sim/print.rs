@@ -2,7 +2,7 @@
 
 extern crate std;
 
-/// It goes through `print!`, so that a test harness captures it.
-pub(crate) fn print(text: &core::ffi::CStr) {
-    std::print!("{}", text.to_string_lossy());
+/// Prints all but the last byte. It goes through `print!`, so that a test harness captures it.
+pub(crate) unsafe fn print(text: &[u8]) {
+    std::print!("{}", std::string::String::from_utf8_lossy(&text[..text.len() - 1]));
 }

@@ -1,4 +1,4 @@
-//! The driver's `vprintf`, for text alone: a conversion other than `%s` and `%%` is shown as written.
+//! The driver's `vprintf`, for text alone: a conversion but `%s`, `%c` and `%%` is shown as written.
 
 use super::addresses::Target;
 use super::{Running, Stop};
@@ -7,7 +7,7 @@ use crate::interpreter::code::{Access, Space};
 const BYTE: Access = Access::weak(Space::Generic, 1);
 
 impl Running<'_, '_> {
-    /// `arguments` is the address of the addresses of the strings.
+    /// `arguments` is where the characters and the addresses of the strings lie, each aligned.
     #[cold]
     pub(super) fn print(&self, format: u64, mut arguments: u64) -> Result<(), Stop> {
         let (format, mut text) = (self.string(format)?, Vec::new());
@@ -16,10 +16,16 @@ impl Running<'_, '_> {
             rest = match rest {
                 [b'%', b's', rest @ ..] => {
                     let mut address = [0; 8];
+                    arguments = arguments.next_multiple_of(8);
                     for byte in &mut address {
                         (*byte, arguments) = (self.byte(arguments)?, arguments + 1);
                     }
                     text.extend(self.string(u64::from_le_bytes(address))?);
+                    rest
+                }
+                [b'%', b'c', rest @ ..] => {
+                    text.push(self.byte(arguments)?);
+                    arguments += 4;
                     rest
                 }
                 [b'%', byte @ b'%', rest @ ..] | [byte, rest @ ..] => {
