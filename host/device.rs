@@ -1,8 +1,9 @@
 //! A GPU or the simulator, behind one type.
 
+use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use warpsync_kernels::Call;
@@ -24,7 +25,8 @@ pub struct Device {
     pub(crate) look_back_delay: u32,
     pub(crate) time_limit: Option<Duration>,
     pub(crate) backend: Arc<dyn Backend>,
-    pub(crate) cache: Arc<crate::ops::Cache>,
+    /// What the one-call operations keep between calls. Only they know its type.
+    pub(crate) cache: Arc<OnceLock<Box<dyn Any + Send + Sync>>>,
 }
 
 impl Device {

@@ -177,7 +177,8 @@ impl<'a, T: Element> Slice<'a, T> {
 
 impl<'a> Slice<'a, u64> {
     /// As many numbers of another type, from the same address.
-    pub(crate) fn narrowed<T: crate::Number>(self) -> Slice<'a, T> {
+    pub(crate) fn narrowed<T: warpsync_kernels::Plain>(self) -> Slice<'a, T> {
+        const { assert!(size_of::<T>() <= 8 && align_of::<T>() <= 8) };
         let Self { device, span, is_foreign, .. } = self;
         let span = Span { element_bytes: size_of::<T>(), ..span };
         Slice { device, span, is_foreign, element: PhantomData }

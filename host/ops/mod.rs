@@ -8,7 +8,6 @@ use warpsync_shipped::ops::{self as kernels, Delay, RESIDENT, THREADS, TILE_BYTE
 
 use number::{Bits, Kernels};
 pub use number::{Number, Op};
-pub(crate) use workspace::Cache;
 
 use crate::buffer::{require_apart, require_len};
 use crate::{Device, Error, Result, Slice, ptx};

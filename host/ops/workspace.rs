@@ -17,7 +17,7 @@ const FEWEST_BLOCKS: usize = 1024;
 const OPERATION: &str = "a one-call operation";
 
 #[derive(Default)]
-pub(crate) struct Cache {
+struct Cache {
     workspaces: Spares<Workspace>,
     results: Spares<Buffer<u64>>,
 }
@@ -51,7 +51,7 @@ impl Device {
     ) -> Result<()> {
         self.backend.refuse_capture(OPERATION)?;
         let fits = |space: &Workspace| space.blocks >= blocks && space.launches < MOST_LAUNCHES;
-        let mut space = match take(&self.cache.workspaces).filter(fits) {
+        let mut space = match take(&self.cache().workspaces).filter(fits) {
             Some(space) => space,
             None => {
                 let (owner, blocks) =
@@ -68,7 +68,7 @@ impl Device {
         space.launches += 1;
         // A launch that failed may have left it half-used, so it is then dropped.
         launch(&space)?;
-        give_back(&self.cache.workspaces, space);
+        give_back(&self.cache().workspaces, space);
         Ok(())
     }
 
@@ -78,11 +78,16 @@ impl Device {
         launch: impl FnOnce(Slice<T>) -> Result<()>,
     ) -> Result<T> {
         self.backend.refuse_capture(OPERATION)?;
-        let word = take(&self.cache.results).map_or_else(|| self.uncached().unwritten(1), Ok)?;
+        let word = take(&self.cache().results).map_or_else(|| self.uncached().unwritten(1), Ok)?;
         let result = word.as_slice().narrowed();
         let value = launch(result).and_then(|()| Ok(result.to_vec()?[0]));
-        give_back(&self.cache.results, word);
+        give_back(&self.cache().results, word);
         value
+    }
+
+    fn cache(&self) -> &Cache {
+        let cache = self.cache.get_or_init(|| Box::<Cache>::default());
+        cache.downcast_ref().expect("nothing else is kept there")
     }
 
     /// A handle for cached buffers to hold. One that shared the cache would keep it alive for ever.
