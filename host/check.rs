@@ -24,8 +24,8 @@
 use std::mem::discriminant;
 
 pub use warpsync_sim::{
-    Access, AddressError, Arrivals, Awaited, BarrierError, Cause, Fault, Options, Outcome, Place,
-    Policy, Repair, Report, Scope, Source, Strategy, Stuck, ThreadAt,
+    Access, AddressError, Arrivals, Awaited, BarrierError, Cause, Exited, Fault, Options, Outcome,
+    Place, Policy, Repair, Report, Scope, Source, Strategy, Stuck, ThreadAt,
 };
 
 use crate::{Device, Error, Result};
@@ -39,6 +39,9 @@ use crate::{Device, Error, Result};
 /// Every third seed lets only a few blocks be resident, to find a block that waits for another. That
 /// spares cooperative launches and those of up to four blocks, and [`Options::resident_blocks`]
 /// turns it off.
+///
+/// Under every seed, a launch's [`Outcome`] has its warnings. Each is also printed, once in a
+/// process, and where the test harness does not hide it.
 ///
 /// # Errors
 ///
@@ -54,6 +57,21 @@ pub fn explore(
     test: impl Fn(&Device) -> Result<()> + Sync,
 ) -> Result<()> {
     warpsync_sim::explore(seeds, options, |options| test(&Device::simulator_with(options)), alike)
+}
+
+/// As [`explore`], but `test` gets a fresh [`Device::interpreter`].
+///
+/// So host code that calls `run`, `enqueue` or a one-call operation is explored from its PTX.
+///
+/// # Errors
+///
+/// As for `explore`.
+pub fn explore_ptx(
+    seeds: u64,
+    options: &Options,
+    test: impl Fn(&Device) -> Result<()> + Sync,
+) -> Result<()> {
+    warpsync_sim::explore(seeds, options, |options| test(&Device::interpreter_with(options)), alike)
 }
 
 /// Whether a shrunk schedule still shows the failure that was found.

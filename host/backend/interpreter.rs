@@ -46,14 +46,15 @@ impl Loaded {
             Ok(_) => return Err(Error::KernelNotFound { name }),
             Err(refusal) => return Ok(Err(report_of(&refusal, launch, options))),
         };
-        let no_room = || Error::OutOfHostMemory { requested: text.len() as u128 };
+        let no_room = |bytes: usize| Error::OutOfHostMemory { requested: bytes as u128 };
         let instance = match self.0.entry(key(text)) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(Instance::new(module).ok_or_else(no_room)?),
+            Entry::Vacant(entry) => entry.insert(Instance::new(module).map_err(no_room)?),
         };
 
         let bytes = size_of::<FaultRecord>();
-        let record = &Memory::zeroed(bytes, align_of::<FaultRecord>()).ok_or_else(no_room)?;
+        let record =
+            &Memory::zeroed(bytes, align_of::<FaultRecord>()).ok_or_else(|| no_room(bytes))?;
         instance.set_variable(FAULT_RECORD, &record.as_ptr().addr().to_le_bytes());
         let room =
             Buffer { name: "fault record", memory: record, range: 0..bytes, element_bytes: 1 };

@@ -1,5 +1,7 @@
 //! The simulator as a device.
 
+mod warnings;
+
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -34,7 +36,7 @@ struct Simulated {
     free: Arc<AtomicU64>,
 }
 
-// SAFETY: the bytes of the memory, and its record of which were written, are touched only during a
+// SAFETY: the bytes of the memory, and its records of their use, are touched only during a
 // `Turn` of the one device that accepts it. The rest of it never changes.
 unsafe impl Sync for Simulated {}
 
@@ -141,14 +143,15 @@ impl Simulator {
         // device's and are borrowed until the launch ends.
         let thread = || unsafe { (descriptor.entry)(&parameters) };
         let (mut turn, options) = (self.turn()?, &self.options);
+        for (name, span) in plan.call.buffers() {
+            span.memory.inspect(|memory| memory.user.set(Some([descriptor.name, name])));
+        }
         let outcome = match text {
             Some(text) => turn.loaded.run(text, plan, &launch, &parameters, options)?,
             None => sim::run_kernel(&launch, options, &mut |done| (plan.progress)(done), &thread),
         };
         let outcome = outcome.map_err(error_of)?;
-        for warning in &outcome.warnings {
-            eprintln!("{warning}");
-        }
+        outcome.warnings.iter().for_each(|warning| warnings::of_launch(descriptor.name, warning));
         Ok(outcome)
     }
 }
@@ -179,6 +182,9 @@ fn error_of(report: Box<Report>) -> Error {
         }
         Fault::OutOfBounds { index, len, file, line, block, thread, .. } => {
             Some(Error::OutOfBounds { index: *index, len: *len, at: at(file, line, block, thread) })
+        }
+        Fault::OutOfHostMemory { requested, .. } => {
+            Some(Error::OutOfHostMemory { requested: (*requested).into() })
         }
         _ => None,
     });
@@ -230,6 +236,15 @@ impl Backend for Simulator {
         let _turn = self.turn()?;
         // SAFETY: the span is live memory that no launch is using; the caller vouches for `to`.
         unsafe { ptr::copy_nonoverlapping(pointer(from), to, size_of_span(from)) };
+        // A warning, since the caller may know which elements count, and look at no others.
+        if let Some(sim::Buffer { memory, range, element_bytes, .. }) = describe("", from)
+            && let Some(offset) = memory.first_unwritten(range.clone())
+            && self.options.is_checked()
+        {
+            let (index, len) =
+                ((offset - range.start) / element_bytes, range.len() / element_bytes);
+            warnings::of_download(index, len, memory.user.get());
+        }
         Ok(())
     }
 

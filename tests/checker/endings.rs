@@ -8,7 +8,7 @@ use warpsync_kernels::atomic::{Acquire, Relaxed, Release};
 use warpsync_kernels::collective::Sum;
 use warpsync_kernels::*;
 
-use super::support::{clean, options, report_of, run};
+use super::support::{clean, marked, options, report_of, run};
 
 struct OnDrop<F: FnMut()>(F);
 
@@ -126,4 +126,54 @@ fn a_long_wait_that_counts_is_still_checked() {
     );
     let report = report_of(wait(u64::MAX, 0, options().step_limit(1_000_000)));
     assert!(matches!(report.faults[0], Fault::StepLimit { .. }), "{report}");
+}
+
+#[kernel]
+fn use_500_kb(words: Global<u32>) {
+    let mut table = [0_u32; 125_000];
+    table[words.read(0) as usize] = 7;
+    words.write(1 + block().rank(), std::hint::black_box(&table)[124_999]);
+}
+
+#[test]
+fn the_largest_local_array_of_a_gpu_fits() -> warpsync::Result<()> {
+    let device = Device::simulator();
+    let words = device.upload(&[124_999, 0, 0])?;
+    run(&device, use_500_kb(&words), [1, 2])?;
+    assert_eq!(words.to_vec()?, [124_999, 7, 7]);
+    Ok(())
+}
+
+fn descend(depth: u32) -> u32 {
+    if depth == 0 { 0 } else { std::hint::black_box(descend(depth - 1)) + 1 }
+}
+
+#[inline(never)]
+fn use_8_mb() -> u32 {
+    std::hint::black_box(&[std::hint::black_box(1); 2 << 20])[5]
+}
+
+#[kernel]
+fn outgrow_the_stack(words: Global<u32>, at_once: bool) {
+    let depth = words.read(0); // before the overflow
+    if block().rank() == 1 {
+        words.write(1, if at_once { use_8_mb() } else { descend(depth) });
+    }
+}
+
+#[test]
+fn a_thread_that_outgrows_its_stack_is_reported_and_the_process_goes_on() {
+    let test = |device: &Device, depth, at_once| {
+        run(device, outgrow_the_stack(&device.upload(&[depth, 0])?, at_once), [1, 4])
+    };
+    for at_once in [false, true] {
+        let report =
+            report_of(warpsync::check::explore(4, &options(), |it| test(it, u32::MAX, at_once)));
+        let Fault::StackOverflow { on_source: true, by, .. } = &report.faults[0] else {
+            panic!("{report}")
+        };
+        let line = marked(include_str!("endings.rs"), "before the overflow");
+        assert_eq!((by.thread[0], by.source.line), (1, line));
+    }
+    clean(|device| test(device, 100, false));
 }

@@ -100,23 +100,26 @@ fn a_failure_keeps_its_warnings_whichever_seed_finds_it() {
     }
 }
 
-#[test]
-fn a_test_that_passes_is_warned_once() -> Result<()> {
-    let warnings = AtomicU32::new(0);
-    explore(16, &Options::default(), |device| {
-        let outcome = device.launch(skip_the_barrier(3)).block(4).simulate()?;
-        warnings.fetch_add(outcome.warnings.len() as u32, Ordering::Relaxed);
-        Ok(())
-    })?;
-    assert_eq!(warnings.into_inner(), 1);
-    Ok(())
+/// It fails only if dozens of threads are preempted between their first two steps.
+#[kernel]
+fn all_look_then_set(words: Global<u32>) {
+    let was_first = words.atomic(0).fetch_add(0, AcqRel) == 0;
+    words.atomic(0).swap(1, AcqRel);
+    assert!(words.atomic(1).fetch_add(was_first.into(), AcqRel) < 48, "too many got in");
 }
 
-#[kernel]
-fn skip_the_barrier(thread: u32) {
-    if block().rank() != thread as usize {
-        block().sync();
-    }
+#[test]
+fn a_schedule_that_stays_long_is_replayed_by_its_seed() {
+    let test = |device: &Device| run(device, all_look_then_set(&device.zeroed(2)?), [2, 256]);
+    let random = options().strategy(Strategy::Random);
+    let in_step = options().strategy(Strategy::WarpsInStep);
+    let (options, report) = [random, in_step]
+        .into_iter()
+        .find_map(|options| Some((options.clone(), panic_report(explore(64, &options, test))?)))
+        .unwrap();
+    assert_eq!(report.replay, report.seed.to_string());
+    let again = Device::simulator_with(options.replay(&report.replay));
+    assert_eq!(panic_report(test(&again)), Some(report));
 }
 
 #[kernel]

@@ -91,3 +91,34 @@ fn a_thread_that_exits_with_a_lock_gets_one_warning() -> warpsync::Result<()> {
     assert_eq!(warnings(1)?.warnings, []);
     Ok(())
 }
+
+#[plain]
+#[repr(align(32))]
+struct Wide([u32; 8]);
+
+/// Bit `n` says whether the view from word `4 * n` can be cast.
+fn casts<U: Plain>(view: View<u32>) -> u32 {
+    (0..4).map(|n| u32::from(view.slice(4 * n..16).cast::<U>().is_some()) << n).sum()
+}
+
+#[kernel]
+fn cast_everywhere(
+    out: Global<u32>,
+    #[shared(16)] fixed: Shared<u32>,
+    #[shared(dynamic)] sized: Shared<u32>,
+) {
+    for (index, view) in [out, fixed, sized].into_iter().enumerate() {
+        out.write(2 * index, casts::<u128>(view));
+        out.write(2 * index + 1, casts::<Wide>(view));
+    }
+}
+
+#[test]
+fn a_cast_of_shared_memory_does_not_depend_on_where_it_lies() {
+    clean(|device| {
+        let out = device.zeroed(16)?;
+        run(device, cast_everywhere(&out, 16), [1, 1])?;
+        assert_eq!(out.to_vec()?[..6], [0b1111, 0b0101, 0b1111, 0, 0b1111, 0]);
+        Ok(())
+    });
+}

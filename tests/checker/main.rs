@@ -15,6 +15,9 @@ mod simulator {
     mod primitives;
     mod reports;
     mod residency;
+    mod scaling;
+    mod stalls;
     mod structures;
     mod support;
+    mod warnings;
 }

@@ -1,8 +1,9 @@
 //! What a report says, and whose lines it shows.
 
-use warpsync::check::{Awaited, Fault};
+use warpsync::check::{Awaited, Cause, Fault};
 use warpsync::{Device, Result};
 use warpsync_kernels::atomic::{Acquire, Relaxed};
+use warpsync_kernels::pipeline::{commit_copies, copy_async_alone, wait_all_copies, wait_copies};
 use warpsync_kernels::*;
 
 use super::support::{clean, faults, marked, options, report_of, run};
@@ -174,7 +175,36 @@ fn overlapping_arguments_and_unwritten_buffers_are_seen() -> Result<()> {
     run(&device, copy_next(words.slice(0..4)?, words.slice(4..8)?), [1, 4])?;
     let report = report_of(run(&device, copy_next(words.slice(1..5)?, words.slice(4..8)?), [1, 4]));
     assert!(matches!(report.faults[..], [Fault::Race { count: 1, .. }]), "{report}");
+    assert!(report.to_string().contains("`from[3]` is also `to[0]`"), "{report}");
     let report = report_of(run(&device, copy_next(&device.unwritten(4)?, &words), [1, 4]));
     assert!(matches!(report.faults[..], [Fault::UnwrittenRead { count: 4, .. }]), "{report}");
     Ok(())
+}
+
+/// The wait leaves the latest group alone, and that is the one which is read.
+#[kernel]
+fn wait_for_too_little(words: Global<u32>, reader: u32, #[shared(4)] tile: Shared<u32>) {
+    if block().rank() == 0 {
+        copy_async_alone(tile, words.slice(0..4));
+        commit_copies();
+        wait_copies::<1>(); // too little
+    }
+    block().sync();
+    if block().rank() == reader as usize {
+        words.write(4, tile.read(0));
+    }
+    wait_all_copies();
+}
+
+#[test]
+fn a_race_with_a_copy_shows_the_wait_that_left_it_in_flight() {
+    for reader in 0..2 {
+        let test =
+            |device: &Device| run(device, wait_for_too_little(&device.zeroed(5)?, reader), [1, 2]);
+        for fault in faults(options(), test) {
+            let Fault::Race { repairs, .. } = &fault else { panic!("{fault}") };
+            let shown = Vec::from_iter(repairs.iter().map(|it| (it.cause, it.by.source.line)));
+            assert_eq!(shown, [(Cause::UnawaitedCopy, line("too little"))], "{fault}");
+        }
+    }
 }

@@ -56,11 +56,48 @@ fn recursion_overflows_the_stack_that_a_gpu_would_have() {
     };
     let roomy = ".global .b8 warpsync_stack[32768];";
     descend(5, "").unwrap();
-    descend(300, roomy).unwrap();
+    descend(250, roomy).unwrap();
     for (depth, stack, bytes) in [(300, "", 1024), (u32::MAX, roomy, 32768)] {
         let fault = report_of(descend(depth, stack)).faults.remove(0);
         assert!(matches!(fault, Fault::StackOverflow { limit, .. } if limit == bytes), "{fault}");
     }
+}
+
+#[test]
+fn a_frame_holds_the_registers_that_are_live_across_its_call() {
+    let each = |line: fn(usize) -> String| String::from_iter((0..32).map(line));
+    let loads = each(|n| format!("ld.volatile.b32 %k{n}, [%at]; st.b32 [%at+4], %k{n};"));
+    let stores = each(|n| format!("st.volatile.b32 [%at], %k{n};"));
+    let call = |at, n| {
+        format!(
+            "{{ .param .b64 a; .param .b32 b; st.param.b64 [a], {at}; st.param.b32 [b], {n};
+            call down, (a, b); }}"
+        )
+    };
+    let items = format!(
+        ".global .b8 warpsync_stack[32768];
+        .func down(.param .b64 at, .param .b32 n) {{ .reg .b64 %at; .reg .b32 %n, %k<32>; .reg .pred %p;
+        ld.param.b64 %at, [at]; ld.param.b32 %n, [n]; setp.eq.b32 %p, %n, 0; @%p ret;
+        sub.s32 %n, %n, 1; {loads} {} {stores} ret; }}",
+        call("%at", "%n")
+    );
+    let descend = |depth| {
+        run(
+            &Device::interpreter(),
+            &ptx_of(module_of(&items, &call("%words", depth))),
+            [1, 1],
+            &[0],
+        )
+    };
+    descend("64").unwrap();
+    // The 32 words alone would fill the stack at 256.
+    assert!(matches!(report_of(descend("200")).faults[0], Fault::StackOverflow { .. }));
+}
+
+#[test]
+fn the_stack_that_a_module_asks_for_does_not_limit_a_kernel_without_recursion() {
+    let items = ".global .b8 warpsync_stack[1024]; .func roomy() { .local .b8 own[4096]; ret; }";
+    run(&Device::interpreter(), &ptx_of(module_of(items, "call roomy;")), [1, 1], &[]).unwrap();
 }
 
 /// Threads below `split` run one copy of an instruction, and the rest another.

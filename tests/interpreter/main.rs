@@ -10,7 +10,9 @@ mod instructions;
 /// These need no GPU.
 #[path = "."]
 mod simulator {
+    mod crowds;
     mod faults;
+    mod memory;
     mod refusals;
     mod shipped;
     mod tampered;

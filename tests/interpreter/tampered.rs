@@ -1,7 +1,7 @@
 //! Faults that the source does not have, put into the shipped PTX as a compiler might.
 
-use warpsync::check::{Cause, Fault, Options, explore};
-use warpsync::{Device, Ptx, ptx};
+use warpsync::check::{Cause, Fault, Options, explore, explore_ptx};
+use warpsync::{Device, Op, Ptx, ptx};
 use warpsync_cases::mutex::count_with_mutex;
 
 use crate::{ptx_of, report_of};
@@ -53,4 +53,18 @@ fn a_polled_load_that_is_hoisted_out_of_its_loop_is_a_deadlock() {
     });
     let report = report_of(explore(8, &Options::default(), |device| count(device, &ptx)));
     assert!(matches!(report.faults[0], Fault::Deadlock { .. }), "{report}");
+}
+
+#[test]
+fn code_that_is_written_for_a_gpu_is_explored_from_its_ptx() {
+    let test = |device: &Device, ptx: &Ptx| {
+        assert_eq!(device.reduce(&device.upload(&[1, 2, 3])?, 0_u32, Op::Sum)?, 6);
+        // SAFETY: the device is a simulator.
+        unsafe { device.launch(count_with_mutex(&device.zeroed(1)?)).grid(4).run(ptx) }
+    };
+    let weak = edited(|text| text.replace("red.release", "red.relaxed"));
+    explore_ptx(2, &Options::default(), |device| test(device, &ptx::CASES)).unwrap();
+    explore(2, &Options::default(), |device| test(device, &weak)).unwrap();
+    let report = report_of(explore_ptx(2, &Options::default(), |device| test(device, &weak)));
+    assert!(matches!(report.faults[0], Fault::Race { cause: Cause::MissingRelease, .. }));
 }

@@ -2,11 +2,13 @@
 
 use crate::Options;
 use crate::fibers::quietly;
-use crate::schedule::{MOST_TURNS, Recorder, Turn};
+use crate::schedule::{MOST_TURNS, REPLAY_VARIABLE, Recorder, Turn};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Shrinking stops after this many runs, or this many steps in all.
 const SHRINK_BUDGET: (u32, u64) = (2000, 10_000_000);
+/// The most characters of a replay value, which is for pasting into a shell.
+const LONGEST_REPLAY: usize = 200;
 
 /// The lowest number below `count` for which `test` gives something, found across the cores.
 pub(crate) fn first_of<T: Send>(
@@ -59,21 +61,16 @@ pub fn explore<E: Send>(
         Err(_) => Some(Failure::Panic),
     };
     let nth = |n: u64| options.clone().seed(options.replay.seed.wrapping_add(n)).vary_residency();
-    // Most warnings are the same under every seed, so only the first run and the last give them.
-    let hushed = |options: Options| Options { quiet: true, ..options };
-    let Some((n, failure)) =
-        first_of(seeds.max(1), |n| attempt(if n == 0 { nth(n) } else { hushed(nth(n)) }))
-    else {
+    let Some((n, failure)) = first_of(seeds.max(1), |n| attempt(nth(n))) else {
         return Ok(());
     };
 
-    let shrunk = shrink(hushed(nth(n)), |options| match (attempt(options), &failure) {
+    let shrunk = shrink(nth(n), |options| match (attempt(options), &failure) {
         (Some(Failure::Error(again)), Failure::Error(first)) => alike(first, &again),
         (Some(Failure::Panic), Failure::Panic) => true,
         _ => false,
     });
-    let shrunk = Options { quiet: false, ..shrunk };
-    let replay = format!("{}={}", crate::options::REPLAY_VARIABLE, shrunk.replay);
+    let replay = format!("{}={}", REPLAY_VARIABLE, shrunk.replay);
     match failure {
         Failure::Error(first) => test(shrunk).and(Err(first)),
         Failure::Panic => {
@@ -126,5 +123,6 @@ fn shrink(options: Options, fails: impl Fn(Options) -> bool) -> Options {
         }
     }
     // A seed is easier to pass around than a schedule that hardly shrank.
-    if turns.len() > 256 { options } else { with(Some(&turns)) }
+    let shrunk = with(Some(&turns));
+    if shrunk.replay.to_string().len() > LONGEST_REPLAY { options } else { shrunk }
 }

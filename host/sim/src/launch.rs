@@ -1,6 +1,6 @@
 //! What a launch is made of, and what a good one returns.
 
-use crate::{Fault, Memory};
+use crate::Memory;
 use std::ops::Range;
 
 /// A kernel argument in global memory. Buffers may be empty, and may overlap.
@@ -46,16 +46,6 @@ pub struct Launch<'a> {
     pub buffers: &'a [Buffer<'a>],
     /// The shared memory of each block.
     pub shared: &'a [SharedArray<'a>],
-}
-
-/// The result of a launch without faults.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// What was suspect, but not an error under the launch's options.
-    pub warnings: Vec<Fault>,
-    /// How many times the scheduler let a thread take a step.
-    pub steps: u64,
 }
 
 /// The number of cells in a box of these dimensions, saturating.

@@ -18,6 +18,8 @@ pub struct Memory {
     bytes: usize,
     /// A bit per byte. Unset while every byte counts as written.
     written: OnceCell<Box<[Cell<u64>]>>,
+    /// For the host's messages: the last kernel that was given it, and as which parameter.
+    pub user: Cell<Option<[&'static str; 2]>>,
 }
 
 // SAFETY: a `Memory` owns its allocation, and nothing in it is tied to a thread.
@@ -32,7 +34,14 @@ impl Memory {
         // SAFETY: the layout has at least 256 bytes.
         let block = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         let padding = block.addr().get().wrapping_neg() % align;
-        Some(Memory { block, layout, padding, bytes, written: OnceCell::new() })
+        Some(Memory {
+            block,
+            layout,
+            padding,
+            bytes,
+            written: OnceCell::new(),
+            user: Cell::new(None),
+        })
     }
 
     /// Like [`zeroed`](Self::zeroed), but it holds a poison pattern, and a kernel that reads a
@@ -93,7 +102,7 @@ impl Memory {
 
     /// The offset of the first byte in `range` that nothing has written.
     #[inline]
-    pub(crate) fn first_unwritten(&self, range: Range<usize>) -> Option<usize> {
+    pub fn first_unwritten(&self, range: Range<usize>) -> Option<usize> {
         let mut words = (range.start / 64..).zip(self.bits(range));
         words.find_map(|(index, (word, mask))| {
             let missing = mask & !word.get();

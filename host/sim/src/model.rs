@@ -46,10 +46,8 @@ pub enum Until {
         /// What they must not be.
         value: u64,
     },
-    /// The wrapping 32-bit counter at `word >> shift` is at or past `value`.
+    /// The wrapping 32-bit counter in the low half is at or past `value`.
     Reaches {
-        /// The counter's lowest bit.
-        shift: u32,
         /// The count to reach.
         value: u32,
     },
@@ -60,14 +58,12 @@ impl Until {
         match self {
             Until::Equal { mask, value } => word & mask == value,
             Until::Differs { mask, value } => word & mask != value,
-            Until::Reaches { shift, value } => {
-                ((word >> shift) as u32).wrapping_sub(value) as i32 >= 0
-            }
+            Until::Reaches { value } => (word as u32).wrapping_sub(value) as i32 >= 0,
         }
     }
 }
 
-/// The location of an atomic operation: 2, 4 or 8 aligned bytes.
+/// The location of an atomic operation: 1, 2, 4 or 8 aligned bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Word {
     at: *mut u8,
@@ -79,7 +75,10 @@ impl Word {
     /// `at` must be valid for reads and writes of `bytes` bytes whenever the word is used.
     #[track_caller]
     pub unsafe fn new(at: *mut u8, bytes: usize) -> Word {
-        assert!(matches!(bytes, 2 | 4 | 8), "an atomic access has 2, 4 or 8 bytes, not {bytes}");
+        assert!(
+            matches!(bytes, 1 | 2 | 4 | 8),
+            "an atomic access has 1, 2, 4 or 8 bytes, not {bytes}"
+        );
         assert!(at.addr() & (bytes - 1) == 0, "misaligned {bytes}-byte atomic access");
         Word { at, bytes }
     }
@@ -100,6 +99,7 @@ impl Word {
         // SAFETY: `new` checked the size and alignment, and its caller promised validity.
         unsafe {
             match self.bytes {
+                1 => self.at.read().into(),
                 2 => self.at.cast::<u16>().read().into(),
                 4 => self.at.cast::<u32>().read().into(),
                 _ => self.at.cast::<u64>().read(),
@@ -111,6 +111,7 @@ impl Word {
         // SAFETY: as in `get`.
         unsafe {
             match self.bytes {
+                1 => self.at.write(value as u8),
                 2 => self.at.cast::<u16>().write(value as u16),
                 4 => self.at.cast::<u32>().write(value as u32),
                 _ => self.at.cast::<u64>().write(value),

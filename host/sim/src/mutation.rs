@@ -1,7 +1,7 @@
 //! Weakens one operation of a kernel, so that tests can show that the checker would notice.
 
 use crate::program::{Atomic, Op, Origin, Request};
-use crate::{Options, Order, Scope, Site};
+use crate::{Order, Scope, Site};
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -44,27 +44,8 @@ impl Survey {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Mutation {
-    survey: Option<Survey>,
-    weakening: Option<Weakening>,
-}
-
-impl Options {
-    /// Notes in `survey` what could be weakened.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn survey(mut self, survey: &Survey) -> Options {
-        self.mutation.survey = Some(survey.clone());
-        self
-    }
-
-    /// Weakens an operation. Read-modify-writes stay atomic and barriers still wait, so a lock
-    /// still excludes.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn weaken(mut self, weakening: Weakening) -> Options {
-        self.mutation.weakening = Some(weakening);
-        self
-    }
+    pub survey: Option<Survey>,
+    pub weakening: Option<Weakening>,
 }
 
 impl Mutation {

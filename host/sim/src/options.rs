@@ -1,12 +1,10 @@
 //! The settings of a simulated launch.
 
-use crate::fibers::MAX_RESIDENT_THREADS;
-use crate::mutation::Mutation;
-use crate::schedule::{Recorder, Replay};
+use crate::mutation::{Mutation, Survey, Weakening};
+use crate::schedule::{REPLAY_VARIABLE, Recorder, Replay};
 
-/// The environment variable whose value replaces the default seed.
-pub(crate) const REPLAY_VARIABLE: &str = "WARPSYNC_REPLAY";
-
+/// The most threads that can be resident at once, over all launches of the process.
+pub(crate) const MAX_RESIDENT_THREADS: u32 = 28_672;
 const DEFAULT_RESIDENT_THREADS: u32 = 16_384;
 const FIRST_WAVE_THREADS: u32 = 2048;
 const DEFAULT_RESIDENT_BLOCKS: u32 = 256;
@@ -58,8 +56,6 @@ pub struct Options {
     pub(crate) replaying: bool,
     pub(crate) invalid_replay: Option<String>,
     pub(crate) recorder: Option<Recorder>,
-    /// Whether a launch that passes keeps its warnings to itself.
-    pub(crate) quiet: bool,
     pub(crate) checked: bool,
     pub(crate) resident_blocks: Option<u32>,
     pub(crate) shared_bytes: usize,
@@ -87,7 +83,6 @@ impl Options {
             replaying: false,
             invalid_replay: None,
             recorder: None,
-            quiet: false,
             checked: true,
             resident_blocks: None,
             shared_bytes: 64 << 10,
@@ -164,11 +159,34 @@ impl Options {
         Options { exit_before_barrier: policy, ..self }
     }
 
+    /// Notes in `survey` what could be weakened.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn survey(mut self, survey: &Survey) -> Options {
+        self.mutation.survey = Some(survey.clone());
+        self
+    }
+
+    /// Weakens an operation. Read-modify-writes stay atomic and barriers still wait, so a lock
+    /// still excludes.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn weaken(mut self, weakening: Weakening) -> Options {
+        self.mutation.weakening = Some(weakening);
+        self
+    }
+
     /// How many blocks start at once, if that many fit. The rest start when those end or wait.
     pub(crate) fn first_wave(&self, threads_per_block: u32) -> usize {
         let threads = FIRST_WAVE_THREADS << (self.replay.seed / 4 % 4);
         self.resident_blocks.unwrap_or(threads / threads_per_block.next_multiple_of(32)).max(2)
             as usize
+    }
+
+    /// What [`checked`](Self::checked) set.
+    #[doc(hidden)]
+    pub fn is_checked(&self) -> bool {
+        self.checked
     }
 
     /// What [`shared_bytes`](Self::shared_bytes) set.

@@ -4,6 +4,8 @@ use std::fmt;
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, PoisonError};
 
+/// The environment variable whose value replaces the default seed.
+pub const REPLAY_VARIABLE: &str = "WARPSYNC_REPLAY";
 /// The most turns that are recorded of a launch.
 pub const MOST_TURNS: usize = 1 << 16;
 

@@ -28,10 +28,12 @@ pub struct Left {
     news: Clock,
 }
 
-impl Left {
-    /// Whether an arrival was ordered after this moment of `thread`.
+/// What one arrival at a split barrier is ordered after.
+pub struct Heard(Clock);
+
+impl Heard {
     pub fn holds(&self, thread: ThreadId, time: Time) -> bool {
-        self.past.as_run().get(thread) >= time
+        self.0.get(thread) >= time
     }
 }
 
@@ -64,10 +66,10 @@ impl Checker {
         thread.since = self.now;
     }
 
-    /// Adds all that `actor` has done and heard of to `left`.
-    pub fn leave(&mut self, actor: &Actor, left: &mut Left) {
+    /// All that `actor` has done and heard of.
+    pub fn heard(&mut self, actor: &Actor) -> Heard {
         self.tick(actor);
-        left.past.join(&self.threads[actor.slot as usize].past);
+        Heard(self.threads[actor.slot as usize].past.as_run().clone())
     }
 
     pub fn begin_copy(&mut self, actor: &Actor) -> Begun {

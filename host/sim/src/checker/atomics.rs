@@ -17,6 +17,8 @@ pub struct AtomicAccess {
     pub reads: bool,
     /// Whether it is a `red`: it passes a release on like any read-modify-write, but is no read.
     pub reduction: bool,
+    /// Whether its true size is not known.
+    pub widened: bool,
     /// The value that it stores, if any.
     pub writes: Option<u64>,
     /// What the value that it reads must satisfy, as the newest does.
@@ -84,6 +86,9 @@ impl Checker {
         flags = if op.writes.is_some() { flags | is::WRITE } else { flags & !is::RELEASE };
         if op.reduction {
             flags = flags & !is::ACQUIRE | is::REDUCTION;
+        }
+        if op.widened {
+            flags |= is::WIDENED;
         }
         let mut access = self.event(actor, flags);
         let Checker { padded, height, .. } = *self;

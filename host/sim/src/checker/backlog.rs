@@ -165,8 +165,8 @@ impl Part {
 }
 
 impl Backlog {
-    pub fn new(bytes: usize) -> Backlog {
-        Backlog { lines: vec![None; bytes.div_ceil(LINE)], runs: 0 }
+    pub fn new(bytes: usize) -> Option<Backlog> {
+        Some(Backlog { lines: bytemuck::try_zeroed_vec(bytes.div_ceil(LINE)).ok()?, runs: 0 })
     }
 
     /// Whether the shadow must [`take`](Self::take) the line's runs before it checks this access.
@@ -230,7 +230,7 @@ mod tests {
             size in 1..20usize,
             reads in prop::collection::vec((0..40u32, 1..3u32, 0..2u32, 0..3usize), 1..200),
         ) {
-            let (mut backlog, mut expected) = (Backlog::new(24 * LINE), BTreeSet::new());
+            let (mut backlog, mut expected) = (Backlog::new(24 * LINE).unwrap(), BTreeSet::new());
             let each_byte = |(bytes, by): (Range<usize>, Event)| {
                 bytes.map(move |byte| (byte, by.thread, by.time, by.site))
             };

@@ -7,6 +7,9 @@
 //! Joins are cheap for a second reason: a node made from another continues its *lineage*, unless
 //! some other node already did. Of two nodes of one lineage the later holds all that the earlier
 //! does, so they join without a look inside.
+//!
+//! Where many threads release into one word at once, its clock would change lineage all the time.
+//! So the nodes that [gather](Clock::gather) them are *reserved*: no thread continues those.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -30,6 +33,7 @@ struct Node {
     version: u64,
     /// Whether a later node of this lineage exists.
     continued: Cell<bool>,
+    reserved: bool,
     body: Body,
 }
 
@@ -53,20 +57,31 @@ enum Joined {
 
 thread_local! {
     static LINEAGES: Cell<u64> = const { Cell::new(0) };
+    #[cfg(test)]
+    pub static NODES_JOINED: Cell<u64> = const { Cell::new(0) };
 }
 
 impl Node {
     /// A node that holds at least what each of `parents` does.
     fn after(parents: &[&Node], body: Body) -> Clock {
-        let open = parents.iter().filter(|parent| !parent.continued.get());
-        let (lineage, version) = match open.max_by_key(|parent| parent.version) {
+        let open = parents.iter().filter(|parent| parent.is_open());
+        Node::continuing(open.max_by_key(|parent| parent.version).copied(), false, body)
+    }
+
+    /// With no `parent`, it starts a lineage.
+    fn continuing(parent: Option<&Node>, reserved: bool, body: Body) -> Clock {
+        let (lineage, version) = match parent {
             Some(parent) => {
                 parent.continued.set(true);
                 (parent.lineage, parent.version + 1)
             }
             None => (LINEAGES.replace(LINEAGES.get() + 1), 0),
         };
-        Clock(Some(Rc::new(Node { lineage, version, continued: Cell::new(false), body })))
+        Clock(Some(Rc::new(Node { lineage, version, continued: Cell::new(false), reserved, body })))
+    }
+
+    fn is_open(&self) -> bool {
+        !(self.continued.get() || self.reserved)
     }
 }
 
@@ -102,7 +117,7 @@ impl Clock {
 
     /// Sets these lanes of a warp to `now`, than which no time in the clock is later.
     pub fn advance(&mut self, height: u32, warp: u32, lanes: u32, now: Time) {
-        let reusable = self.0.as_mut().and_then(Rc::get_mut).is_some_and(|n| !n.continued.get());
+        let reusable = self.0.as_mut().and_then(Rc::get_mut).is_some_and(|n| n.is_open());
         if !reusable {
             *self = match (&self.0, height.checked_sub(1)) {
                 (Some(node), _) => Node::after(&[node], node.body.clone()),
@@ -147,7 +162,18 @@ impl Clock {
 
     #[inline]
     pub fn join(&mut self, other: &Clock) {
-        match self.joined(other) {
+        self.take(self.joined(other, false), other);
+    }
+
+    /// A [`join`](Self::join) with what a word has gathered so far, which the result replaces.
+    #[inline]
+    pub fn gather(&mut self, so_far: &Clock) {
+        self.take(self.joined(so_far, true), so_far);
+    }
+
+    #[inline]
+    fn take(&mut self, joined: Joined, other: &Clock) {
+        match joined {
             Joined::Left => {}
             Joined::Equal | Joined::Right => self.clone_from(other),
             Joined::New(clock) => *self = clock,
@@ -155,23 +181,28 @@ impl Clock {
     }
 
     #[inline]
-    fn joined(&self, other: &Clock) -> Joined {
+    fn joined(&self, other: &Clock, gathers: bool) -> Joined {
         match (&self.0, &other.0) {
             (None, None) => Joined::Equal,
             (_, None) => Joined::Left,
             (None, _) => Joined::Right,
             (Some(a), Some(b)) if Rc::ptr_eq(a, b) => Joined::Equal,
-            (Some(a), Some(b)) if a.lineage != b.lineage => join_nodes(a, b),
+            (Some(a), Some(b)) if a.lineage != b.lineage => join_nodes(a, b, gathers),
             (Some(a), Some(b)) if a.version > b.version => Joined::Left,
             _ => Joined::Right,
         }
     }
 }
 
-fn join_nodes(a: &Node, b: &Node) -> Joined {
+fn join_nodes(a: &Node, b: &Node, gathers: bool) -> Joined {
+    #[cfg(test)]
+    NODES_JOINED.set(NODES_JOINED.get() + 1);
     let verdict = |left_gains, right_gains, body: &dyn Fn() -> Body| match (left_gains, right_gains)
     {
         (false, false) => Joined::Equal,
+        (_, true) if gathers && (left_gains || (b.reserved && !a.reserved)) => {
+            Joined::New(Node::continuing(Some(b).filter(|b| !b.continued.get()), true, body()))
+        }
         (false, true) => Joined::Left,
         (true, false) => Joined::Right,
         (true, true) => Joined::New(Node::after(&[a, b], body())),
@@ -182,7 +213,8 @@ fn join_nodes(a: &Node, b: &Node) -> Joined {
             verdict(times != *left, times != *right, &|| Body::Lanes(times))
         }
         (Body::Children { shift, children: left }, Body::Children { children: right, .. }) => {
-            let joins: [Joined; FANOUT] = std::array::from_fn(|i| left[i].joined(&right[i]));
+            let joins: [Joined; FANOUT] =
+                std::array::from_fn(|i| left[i].joined(&right[i], gathers));
             let left_gains = joins.iter().any(|j| matches!(j, Joined::Right | Joined::New(_)));
             let right_gains = joins.iter().any(|j| matches!(j, Joined::Left | Joined::New(_)));
             let child = |i: usize| match &joins[i] {
@@ -212,7 +244,11 @@ mod tests {
             match rng.u32(..20) {
                 0 => (*clock, *vector) = other,
                 1..10 => {
-                    clock.join(&other.0);
+                    if rng.bool() {
+                        clock.join(&other.0)
+                    } else {
+                        clock.gather(&other.0)
+                    }
                     vector.iter_mut().zip(other.1).for_each(|(a, b)| *a = b.max(*a));
                 }
                 _ => {

@@ -29,6 +29,8 @@ pub mod is {
     pub const COPY: u16 = 1 << 12;
     /// The other side of that race ran between the copy's beginning and its end.
     pub const IN_FLIGHT: u16 = 1 << 13;
+    /// An atomic access whose true size is not known.
+    pub const WIDENED: u16 = 1 << 14;
 }
 
 #[derive(Clone, Copy)]

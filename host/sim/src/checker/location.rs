@@ -180,7 +180,7 @@ impl Location {
 
     pub fn insert(&mut self, index: usize, mut store: Store) {
         if store.continues() {
-            store.to_device.join(&self.stores[index - 1].to_device);
+            store.to_device.gather(&self.stores[index - 1].to_device);
         }
         if self.stores.len() < STORES {
             return self.stores.insert(index, store);
@@ -267,6 +267,13 @@ impl Location {
             let strong = same_word
                 && (view.block_of(earlier.thread) == block
                     || earlier.flags & access.flags & is::WIDE != 0);
+            if access.is(is::ATOMIC)
+                && (earlier.flags | access.flags) & is::WIDENED != 0
+                && !same_word
+            {
+                by_clock_alone = false;
+                continue;
+            }
             if (earlier.flags | access.flags) & is::WRITE != 0 && !strong && !earlier.is(is::EXEMPT)
             {
                 return Some(*earlier);

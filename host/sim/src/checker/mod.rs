@@ -18,13 +18,16 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use asynchronous::{Begun, Left};
+pub use asynchronous::{Begun, Heard, Left};
 pub use atomics::AtomicAccess;
+#[cfg(test)]
+pub use clock::NODES_JOINED;
 pub use clock::{ThreadId, Time};
 pub use event::{Event, is};
 
+use crate::Fault;
 use crate::model::{Word, lanes};
-use crate::program::Origin;
+use crate::program::{Fatal, Origin};
 use clock::Clock;
 use event::Sites;
 use fences::Fences;
@@ -156,19 +159,20 @@ pub struct Checker {
 }
 
 impl Checker {
-    pub fn new(blocks: u64, block_slots: u32, padded: u32, bytes: usize) -> Checker {
-        Checker {
+    pub fn new(blocks: u64, block_slots: u32, padded: u32, bytes: usize) -> Result<Checker, Fatal> {
+        let no_room = Fault::OutOfHostMemory { requested: (Shadow::COST * bytes) as u64 };
+        Ok(Checker {
             padded,
             height: Clock::height(blocks * u64::from(padded / 32)),
             now: 1,
             threads: (0..block_slots * padded).map(|_| Thread::default()).collect(),
             starts: vec![1; block_slots as usize],
             fences: Fences::new(block_slots),
-            shadow: Shadow::new(bytes),
+            shadow: Shadow::new(bytes).ok_or(no_room)?,
             foreign: FxHashMap::default(),
             sites: Sites::default(),
             journal: VecDeque::new(),
-        }
+        })
     }
 
     /// `shared` is the block's shared memory, as offsets in the shadow.

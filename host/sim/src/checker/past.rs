@@ -59,6 +59,16 @@ impl Past {
         self.as_run.join(&other.as_run);
     }
 
+    /// See [`Clock::gather`].
+    #[inline]
+    pub fn gather(&mut self, so_far: &Past) {
+        if !(self.forced.is_empty() && so_far.forced.is_empty()) {
+            self.forced = self.forced().clone();
+            self.forced.gather(so_far.forced());
+        }
+        self.as_run.gather(&so_far.as_run);
+    }
+
     /// Passes a `fence.sc`, which ran after those that released `ran` and has to follow those of
     /// `news`. `advance` adds the fence itself to a clock.
     pub fn fence(&mut self, ran: &Clock, news: &Clock, advance: impl Fn(&mut Clock)) {

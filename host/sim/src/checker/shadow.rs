@@ -83,17 +83,21 @@ fn cells_of(bytes: &Range<usize>) -> impl Iterator<Item = (usize, u32)> {
 }
 
 impl Shadow {
-    pub fn new(bytes: usize) -> Shadow {
+    /// About how many bytes it takes for each that it covers.
+    pub const COST: usize = (size_of::<[Record; 2]>() + size_of::<u32>()) / 4;
+
+    /// `None` when the host has too little memory.
+    pub fn new(bytes: usize) -> Option<Shadow> {
         let cells = bytes.div_ceil(8) * 2;
-        Shadow {
-            backlog: Backlog::new(bytes),
+        Some(Shadow {
+            backlog: Backlog::new(bytes)?,
             shared: bytes,
-            cells: vec![[NONE; 2]; cells],
-            links: vec![0; cells],
+            cells: bytemuck::try_zeroed_vec(cells).ok()?,
+            links: bytemuck::try_zeroed_vec(cells).ok()?,
             extras: vec![Extra::default()],
             free: Vec::new(),
             spilled: 0,
-        }
+        })
     }
 
     /// Roughly how many accesses it holds outside its cells.

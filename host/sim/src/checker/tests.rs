@@ -22,7 +22,7 @@ struct Grid {
 
 impl Grid {
     fn new(blocks: u32) -> Grid {
-        let checker = Checker::new(blocks.into(), blocks, BLOCK, 16);
+        let checker = Checker::new(blocks.into(), blocks, BLOCK, 16).unwrap();
         Grid { checker, words: Box::default(), threads: blocks * BLOCK, races: 0 }
     }
 
@@ -42,6 +42,7 @@ impl Grid {
             scope,
             reads: true,
             reduction: false,
+            widened: false,
             writes: adds.then(|| word.get() + 1),
             until: None,
             choices: None,

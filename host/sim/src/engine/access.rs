@@ -5,7 +5,7 @@ use super::space::Span;
 use super::threads::State;
 use crate::checker::{Actor, AtomicAccess, Conflict};
 use crate::model::Word;
-use crate::program::{Atomic, Op, Slot};
+use crate::program::{Atomic, Op, Slot, Update};
 use crate::{Order, Scope};
 
 impl Engine<'_> {
@@ -32,6 +32,11 @@ impl Engine<'_> {
                 if changed || woken {
                     self.parking.wake_one(word.address(), |slot| self.turns.scheduler.push(slot));
                 }
+                if changed && self.parking.crowds.len() > 0 {
+                    let wake = &mut |slot| self.turns.scheduler.push(slot);
+                    self.parking.crowds.changed(word.address(), wake);
+                }
+                self.threads[slot].patience.note(word, action, reply?, self.watch.steps);
                 reply?
             }
             Op::Fence { order, scope } => {
@@ -71,6 +76,7 @@ impl Engine<'_> {
     fn plain(&mut self, slot: Slot, address: usize, bytes: usize, write: bool, eager: bool) {
         if write {
             self.watch.memory_changed();
+            self.threads[slot].patience.wrote();
         }
         let Some(span) = self.stage.space.locate(address, bytes) else { return };
         if write {
@@ -136,6 +142,10 @@ impl Engine<'_> {
         };
         let offset = span.map(|span| span.shadow.start);
         let reduction = matches!(action, Atomic::Reduce(_));
+        let widened = matches!(
+            action,
+            Atomic::Update(Update::Widened(..)) | Atomic::Reduce(Update::Widened(..))
+        );
         let access = AtomicAccess {
             word,
             offset,
@@ -143,6 +153,7 @@ impl Engine<'_> {
             scope,
             reads,
             reduction,
+            widened,
             writes,
             until,
             choices,
@@ -176,8 +187,8 @@ impl Engine<'_> {
         let conflict = &conflict.with_copies_flagged();
         let Some(checker) = &mut self.checker else { return };
         if let Some((cause, repairs)) = self.findings.new_race(checker, conflict) {
-            let (scene, findings, _) = self.split();
-            findings.faults.push(scene.race(conflict, cause, &repairs));
+            let fault = self.scene().race(conflict, cause, &repairs, self.short_wait(conflict));
+            self.findings.faults.push(fault);
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Asynchronous copies. Each lands as late as it can: when something first waits for it.
 
 use super::Engine;
-use crate::checker::{Actor, Begun, Checker, Time};
-use crate::program::{Copying, Slot, Transfer};
+use super::grid::Who;
+use crate::checker::{Actor, Begun, Checker, Conflict, Time, is};
+use crate::program::{Copying, Origin, Slot, Transfer};
 use crate::{Fault, Policy};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -16,6 +17,15 @@ struct InFlight {
     group: u64,
     /// When its thread first made a split barrier wait for it.
     attached: Option<Time>,
+    short_wait: Option<ShortWait>,
+}
+
+/// A thread's latest wait that left one of its copies in flight.
+#[derive(Clone, Copy)]
+struct ShortWait {
+    who: Who,
+    site: Origin,
+    time: Time,
 }
 
 #[derive(Default)]
@@ -29,6 +39,8 @@ pub struct Copies {
     /// For the threads that have any in flight.
     queues: FxHashMap<Slot, Queue>,
     begun: u64,
+    /// That of the copy that last landed, for each slot and line that began one.
+    short_waits: FxHashMap<(Slot, Origin), ShortWait>,
 }
 
 impl Copies {
@@ -69,7 +81,11 @@ impl Engine<'_> {
                 let ended = queue.groups.saturating_sub(pending.into());
                 if self.stage.options.mutation.keeps_copies(self.threads.request(slot)) {
                     self.land_while(slot, |copy| copy.group < ended);
-                    let actor = self.actor(slot);
+                    let (actor, who) = (self.actor(slot), self.grid.who(slot));
+                    let wait = Some(ShortWait { who, site: actor.site, time: self.now() });
+                    if let Some(queue) = self.copies.queues.get_mut(&slot) {
+                        queue.copies.iter_mut().for_each(|copy| copy.short_wait = wait);
+                    }
                     self.checker.iter_mut().for_each(|checker| checker.tick(&actor));
                 }
             }
@@ -85,7 +101,16 @@ impl Engine<'_> {
         let begun = self.checker.as_mut().map(|checker| checker.begin_copy(&actor));
         let (number, queue) = (self.copies.begun, self.copies.queues.entry(slot).or_default());
         let group = queue.groups;
-        queue.copies.push_back(InFlight { transfer, actor, begun, number, group, attached: None });
+        let (attached, short_wait) = (None, None);
+        queue.copies.push_back(InFlight {
+            transfer,
+            actor,
+            begun,
+            number,
+            group,
+            attached,
+            short_wait,
+        });
         self.copies.begun += 1;
     }
 
@@ -109,6 +134,11 @@ impl Engine<'_> {
         // SAFETY: whoever began it promised both ranges until the launch ends. No thread is running.
         unsafe { to.copy_from(from, bytes) };
         self.watch.memory_changed();
+        let (waits, key) = (&mut self.copies.short_waits, (copy.actor.slot, copy.actor.site));
+        match copy.short_wait {
+            Some(wait) => waits.insert(key, wait),
+            None => waits.remove(&key),
+        };
         for (address, write) in [(from.addr(), false), (to.addr(), true)] {
             let Some(span) = self.stage.space.locate(address, bytes) else { continue };
             if write {
@@ -122,6 +152,17 @@ impl Engine<'_> {
                 self.report_race(&race);
             }
         }
+    }
+
+    /// The wait that came before the second access of a race, and left the first, a copy, in flight.
+    pub(super) fn short_wait(
+        &self,
+        Conflict { first, second, .. }: &Conflict,
+    ) -> Option<(Who, Origin)> {
+        let checker = self.checker.as_ref().filter(|_| first.is(is::COPY))?;
+        let who = self.grid.shape.who_is(first.thread);
+        let wait = self.copies.short_waits.get(&(self.grid.find(who)?, checker.site(first)))?;
+        (wait.who == who && wait.time < second.time).then_some((who, wait.site))
     }
 
     #[cold]

@@ -1,6 +1,7 @@
 //! Carries out block barriers and warp collectives.
 
 use super::Engine;
+use super::patience::Patience;
 use super::threads::State;
 use crate::model::lanes;
 use crate::program::{Barrier, Collective, Fatal, Op, Slot};
@@ -96,9 +97,23 @@ impl Engine<'_> {
                 checker.meet(first, &[arrived]);
             }
             let replies = meeting.replies(first, &self.threads);
+            if let Collective::Shuffle { .. } = meeting.collective {
+                self.share_ticket(first, arrived, &replies);
+            }
             lanes(arrived).for_each(|lane| self.answer(first + lane, replies[lane as usize]));
         }
         Ok(())
+    }
+
+    /// Lanes that are handed the ticket which their first has drawn take its place in a crowd too.
+    #[inline]
+    fn share_ticket(&mut self, first: Slot, arrived: u32, replies: &[u64; 32]) {
+        let Patience { place, ticket, .. } =
+            self.threads[first + arrived.trailing_zeros()].patience;
+        if place != 0 {
+            let handed = lanes(arrived).filter(|&lane| replies[lane as usize] == ticket.into());
+            handed.for_each(|lane| self.threads[first + lane].patience.place = place);
+        }
     }
 
     /// Orders the lanes in `masks`, which has a mask for each warp from that of `witness`'s block

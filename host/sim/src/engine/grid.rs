@@ -33,6 +33,11 @@ impl Shape {
         slot % self.padded
     }
 
+    /// The thread that the checker knows by this number.
+    pub fn who_is(&self, thread: u32) -> Who {
+        Who { ordinal: (thread / self.padded).into(), index: thread % self.padded }
+    }
+
     pub fn slots_of(&self, block_slot: usize) -> Range<Slot> {
         let first = block_slot as u32 * self.padded;
         first..first + self.block_threads
@@ -82,6 +87,11 @@ impl Grid {
     /// The linear indices of the blocks that have not started, in the order in which they would.
     pub fn waiting_blocks(&self) -> impl Iterator<Item = u64> {
         (self.started..self.shape.blocks).map(|ordinal| self.order.block(ordinal))
+    }
+
+    /// The ordinal and the linear index of each block that has started.
+    pub fn started_blocks(&self) -> impl Iterator<Item = (u64, u64)> {
+        (0..self.started).map(|ordinal| (ordinal, self.order.block(ordinal)))
     }
 
     /// Puts the next block in a slot that is free, or the first unopened one. Returns its place.

@@ -144,7 +144,7 @@ impl Meeting {
                 Collective::Vote(_, vote) => (vote.into(), 0),
                 Collective::Match { key, .. } => (key, 0),
                 Collective::Shuffle { value, source, .. } => (value, source),
-                Collective::Reduce(value, _) | Collective::Fold(value, _) => (value.into(), 0),
+                Collective::Reduce(value, _) => (value.into(), 0),
             };
         }
         let values = || lanes(arrived).map(|lane| given[lane as usize]);
@@ -157,7 +157,6 @@ impl Meeting {
             Collective::Reduce(_, op) => {
                 values().reduce(|a, b| op.apply(a, b, 4, false) as u32 as u64)
             }
-            Collective::Fold(_, op) => values().reduce(|a, b| op(a as u32, b as u32).into()),
             _ => None,
         };
         let mut replies = [common.unwrap_or(0); 32];

@@ -5,6 +5,7 @@
 
 mod access;
 mod copies;
+mod crowds;
 mod findings;
 mod gather;
 mod grid;
@@ -12,6 +13,7 @@ mod holders;
 mod meetings;
 mod named;
 mod parking;
+mod patience;
 mod phases;
 mod polling;
 mod scene;
@@ -24,7 +26,7 @@ mod turns;
 mod waiters;
 mod watch;
 
-pub use stage::{Stage, run};
+pub use stage::{Stage, refusal, run};
 
 use crate::checker::Checker;
 use crate::program::{Collective, Fatal, Op, Program, Slot};
@@ -37,12 +39,16 @@ use holders::{Holder, Holders};
 use meetings::Meetings;
 use named::NamedBarriers;
 use parking::Parking;
+use patience::Advice;
 use phases::Phases;
 use scene::Scene;
 use stage::Played;
 use threads::{State, Threads};
 use turns::Turns;
 use watch::Watch;
+
+/// With no more resident threads than this, each change wakes all who look for it.
+const UNCROWDED: usize = 64;
 
 struct Engine<'a> {
     stage: &'a Stage<'a>,
@@ -68,6 +74,10 @@ impl Stage<'_> {
         let seed = options.replay.seed;
         let checker =
             || Checker::new(shape.blocks, shape.block_slots, shape.padded, space.shadow_bytes());
+        let checker = match options.checked.then(checker).transpose() {
+            Ok(checker) => checker,
+            Err(fault) => return Played(*refusal(*fault, launch, options), 0),
+        };
         let mut engine = Engine {
             stage: self,
             program,
@@ -81,7 +91,7 @@ impl Stage<'_> {
             parking: Parking::new(seed),
             holders: Holders::new(shape.slots()),
             watch: Watch::default(),
-            checker: options.checked.then(checker),
+            checker,
             findings: Findings::default(),
         };
         if let Err(fault) = engine.run(progress) {
@@ -94,7 +104,7 @@ impl Stage<'_> {
         if let Some((recorder, recorded)) = options.recorder.as_ref().zip(turns.recorded) {
             recorder.launch_ended(recorded, watch.steps);
         }
-        let (preemptions, blank) = (turns.preemptions, Report::new(launch, options));
+        let (preemptions, blank) = (turns.preemptions, stage::blank_report(launch, options));
         Played(Report { faults, warnings, preemptions, preempted, ..blank }, watch.steps)
     }
 }
@@ -106,7 +116,11 @@ impl Engine<'_> {
         while reported < self.grid.shape.blocks {
             let faulted = !self.findings.faults.is_empty();
             let Some(slot) = self.turns.next(running, &self.grid, &self.threads, faulted) else {
-                if !self.open_block_slots(self.grid.opened()) && !self.rouse() {
+                let wake = &mut |slot| self.turns.scheduler.push(slot);
+                if !self.parking.crowds.wake_more(wake)
+                    && !self.open_block_slots(self.grid.opened())
+                    && !self.rouse()
+                {
                     return Err(self.scene().deadlock(&Default::default()));
                 }
                 continue;
@@ -192,10 +206,21 @@ impl Engine<'_> {
                 Err(Box::new(Fault::LocalAtomic { by: self.scene().asking(slot) }))
             }
             Op::Atomic { word, action, .. } => {
-                if let Some((until, sure)) = thread.polling.awaits(word, action, request.site)
-                    && !self.watch.idling()
-                    && self.parking.maybe_rest(slot, word, until, sure)
-                {
+                let resident = self.grid.opened() * self.grid.shape.block_threads as usize;
+                let is_crowded = resident > UNCROWDED && !self.watch.has_probed();
+                let rests = match thread.patience.advice(word, action).filter(|_| is_crowded) {
+                    Some(Advice::Look) => false,
+                    Some(Advice::JoinCrowd) => {
+                        self.parking.crowds.join(slot, word.address(), thread.patience.place);
+                        true
+                    }
+                    None => thread.polling.awaits(word, action, request.site).is_some_and(
+                        |(until, sure)| {
+                            !self.watch.idling() && self.parking.maybe_rest(slot, word, until, sure)
+                        },
+                    ),
+                };
+                if rests {
                     thread.state = State::Parked;
                 }
                 Ok(Some(thread.state == State::Asking))
@@ -298,7 +323,7 @@ impl Engine<'_> {
         if let Some((what, size, limit)) = self.checker.as_ref().and_then(Checker::outgrown) {
             return Err(Box::new(Fault::TooLarge { what, size, limit }));
         }
-        if self.watch.should_rouse(self.parking.len()) {
+        if self.watch.should_rouse(self.parking.len(), self.parking.crowds.len()) {
             self.rouse();
         }
         let opened = self.grid.opened();

@@ -1,5 +1,6 @@
 //! The threads that rest until a word of memory changes.
 
+use super::crowds::Crowds;
 use super::waiters::Waiters;
 use crate::Until;
 use crate::model::Word;
@@ -11,13 +12,14 @@ pub struct Parking {
     waiters: Waiters,
     /// Threads that seem to spin. They rest until their word is right, or for a while.
     spinners: Waiters,
+    pub crowds: Crowds,
     rng: Rng,
 }
 
 impl Parking {
     pub fn new(seed: u64) -> Parking {
-        let (waiters, spinners) = Default::default();
-        Parking { waiters, spinners, rng: Rng::with_seed(seed) }
+        let (waiters, spinners, crowds) = Default::default();
+        Parking { waiters, spinners, crowds, rng: Rng::with_seed(seed) }
     }
 
     pub fn len(&self) -> usize {
@@ -47,10 +49,12 @@ impl Parking {
         }
     }
 
-    /// Wakes the spinners, and waiters whose word was changed by a plain write. Returns whether
-    /// there were any.
+    /// Wakes the spinners, the crowds, and waiters whose word was changed by a plain write. Returns
+    /// whether there were any.
     pub fn rouse(&mut self, mut wake: impl FnMut(Slot)) -> bool {
-        let (spinners, addresses) = (self.spinners.drain(), self.waiters.wakeable());
+        let mut spinners: Vec<Slot> = self.spinners.drain().chain(self.crowds.drain()).collect();
+        spinners.sort_unstable();
+        let addresses = self.waiters.wakeable();
         spinners.iter().copied().for_each(&mut wake);
         addresses.iter().for_each(|&address| self.wake_one(address, &mut wake));
         !(spinners.is_empty() && addresses.is_empty())

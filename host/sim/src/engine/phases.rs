@@ -6,7 +6,7 @@
 
 use super::Engine;
 use super::grid::Who;
-use crate::checker::{Left, ThreadId, Time};
+use crate::checker::{Heard, ThreadId, Time};
 use crate::model::Word;
 use crate::program::{Fatal, Origin, Slot, SplitEvent, SplitWord};
 use crate::{BarrierError, Fault};
@@ -21,6 +21,8 @@ struct Wait {
     /// When it first and last saw the phase end. Both are [`NOT_YET`] until it has.
     first: Time,
     last: Time,
+    /// Whether the thread has arrived since.
+    is_followed: bool,
 }
 
 const NOT_YET: Time = Time::MAX;
@@ -28,8 +30,8 @@ const NOT_YET: Time = Time::MAX;
 #[derive(Default)]
 struct Phase {
     arrivals: Vec<At>,
-    /// What its end is ordered after.
-    heard: Left,
+    /// What its end is ordered after. They are not joined, since few phases ever look at them.
+    heard: Vec<Heard>,
     /// The threads whose copies it waits for, each with the number that those are below.
     copies: Vec<(Slot, u64)>,
     waits: FxHashMap<ThreadId, Wait>,
@@ -37,6 +39,8 @@ struct Phase {
 
 struct Barrier {
     word: SplitWord,
+    /// Its `init`, if that was in this launch.
+    armed: Option<(At, ThreadId, Time)>,
     /// The current phase, and the two before it.
     phases: [Phase; 3],
 }
@@ -59,6 +63,11 @@ impl Phases {
     pub fn word(&self, address: usize) -> Option<SplitWord> {
         self.0.get(&address).map(|barrier| barrier.word)
     }
+
+    /// The arrivals in the last phase that the split barrier at `address` has ended.
+    pub fn last_arrivals(&self, address: usize) -> &[At] {
+        self.0.get(&address).map_or(&[], |barrier| &barrier.phases[1].arrivals)
+    }
 }
 
 /// What is wrong, the thread that it is wrong of, and the arrival that shows it.
@@ -77,11 +86,18 @@ impl Engine<'_> {
         let known = self.phases.0.remove(&word.address());
         let is_new = known.is_none();
         let mut barrier = known.unwrap_or_else(|| {
-            Box::new(Barrier { word: SplitWord(word.get()), phases: Default::default() })
+            let (word, phases) = (SplitWord(word.get()), Default::default());
+            Box::new(Barrier { word, armed: None, phases })
         });
         let result = match event {
-            SplitEvent::Armed if is_new => Ok(()),
+            SplitEvent::Armed if is_new => {
+                barrier.armed = Some((at, self.actor(slot).thread, self.now()));
+                Ok(())
+            }
             SplitEvent::Armed => Err((BarrierError::InitializedTwice, at, None)),
+            _ if let Some(init) = self.unheard_init(slot, &barrier) => {
+                Err((BarrierError::LateInit, at, Some(init)))
+            }
             SplitEvent::Arriving => self.arrive_in_phase(slot, at, &mut barrier, false),
             SplitEvent::Dropping => self.arrive_in_phase(slot, at, &mut barrier, true),
             SplitEvent::Awaiting => self.await_phase(slot, at, &mut barrier, phase),
@@ -100,6 +116,12 @@ impl Engine<'_> {
             let (by, other) = (thread_at(by), other.map(thread_at));
             Box::new(Fault::BarrierMisuse { error, place, by, other })
         })
+    }
+
+    /// The barrier's `init`, if the thread is not ordered after it.
+    fn unheard_init(&self, slot: Slot, barrier: &Barrier) -> Option<At> {
+        let ((at, thread, time), checker) = barrier.armed.zip(self.checker.as_ref())?;
+        (!checker.has_heard(slot, thread, time) && thread != self.actor(slot).thread).then_some(at)
     }
 
     /// Whether the thread is ordered after a wait for `phase`, or that ended before the launch.
@@ -137,22 +159,28 @@ impl Engine<'_> {
             });
         }
         if found.arrived() >= found.expected() {
-            return Err((BarrierError::TooManyArrivals { expected: found.expected() }, at, None));
+            let error = BarrierError::TooManyArrivals { expected: found.expected() };
+            return Err((error, at, last.arrivals.last().copied()));
         }
         current.arrivals.push(at);
         let actor = self.actor(slot);
-        self.checker.iter_mut().for_each(|checker| checker.leave(&actor, &mut current.heard));
+        current.heard.extend(self.checker.as_mut().map(|checker| checker.heard(&actor)));
+        if let Some(wait) = last.waits.get_mut(&actor.thread) {
+            wait.is_followed = wait.last != NOT_YET;
+        }
         barrier.word = found.after(drops);
         if barrier.word.phase() == found.phase() {
             return Ok(());
         }
         let is_late = |(thread, wait): &(&ThreadId, &Wait)| match self.checker {
-            Some(_) => !current.heard.holds(**thread, wait.last),
+            _ if wait.is_followed => false,
+            Some(_) => !current.heard.iter().rev().any(|heard| heard.holds(**thread, wait.last)),
             None => wait.last == NOT_YET,
         };
         if let Some((_, wait)) = last.waits.iter().filter(is_late).min_by_key(|(id, _)| **id) {
             return Err((BarrierError::MissedPhase, wait.at, Some(at)));
         }
+        current.heard.clear();
         barrier.phases.rotate_right(1);
         barrier.phases[0] = Phase::default();
         Ok(())
@@ -173,8 +201,10 @@ impl Engine<'_> {
                 barrier.phases[1].arrivals.last().copied(),
             ));
         }
-        let is_unarmed = barrier.word.0 == 0 && barrier.phases[1].arrivals.is_empty();
-        if age < 0 || is_unarmed || !self.knows_of_end(slot, &barrier.phases[age as usize + 1]) {
+        if barrier.word.0 == 0 && barrier.phases[1].arrivals.is_empty() {
+            return Err((BarrierError::LateInit, at, None));
+        }
+        if age < 0 || !self.knows_of_end(slot, &barrier.phases[age as usize + 1]) {
             return Err((BarrierError::WaitedEarly, at, None));
         }
         barrier.phases[age as usize].note_wait(self.actor(slot).thread, at, NOT_YET);
@@ -202,7 +232,8 @@ impl Engine<'_> {
 
 impl Phase {
     fn note_wait(&mut self, thread: ThreadId, at: At, time: Time) {
-        let wait = self.waits.entry(thread).or_insert(Wait { at, first: time, last: time });
-        *wait = Wait { at, first: wait.first.min(time), last: time };
+        let new = |first| Wait { at, first, last: time, is_followed: false };
+        let wait = self.waits.entry(thread).or_insert(new(time));
+        *wait = new(wait.first.min(time));
     }
 }

@@ -34,12 +34,18 @@ impl Scene<'_> {
     }
 
     pub fn author(&self, event: &Event) -> ThreadAt {
-        let padded = self.grid.shape.padded;
-        let who = Who { ordinal: (event.thread / padded).into(), index: event.thread % padded };
+        let who = self.grid.shape.who_is(event.thread);
         self.thread_at(who, self.checker.expect("events come from it").site(event))
     }
 
-    pub fn race(&self, conflict: &Conflict, cause: Cause, repairs: &[(Cause, Event)]) -> Fault {
+    /// `short_wait` is a wait that left a copy of the race in flight.
+    pub fn race(
+        &self,
+        conflict: &Conflict,
+        cause: Cause,
+        repairs: &[(Cause, Event)],
+        short_wait: Option<(Who, Origin)>,
+    ) -> Fault {
         let access = |event: &Event| {
             let scope = if event.is(is::WIDE) { Scope::Device } else { Scope::Block };
             let scope = event.is(is::ATOMIC).then_some(scope);
@@ -51,12 +57,18 @@ impl Scene<'_> {
             }
         };
         let repair = |(cause, at): &(Cause, Event)| Repair { cause: *cause, by: self.author(at) };
+        let short_wait = short_wait.map(|(who, site)| Repair {
+            cause: Cause::UnawaitedCopy,
+            by: self.thread_at(who, site),
+        });
+        let mut aliases = self.space.places_in_shadow(conflict.offset);
         Fault::Race {
-            place: self.space.place_in_shadow(conflict.offset),
+            place: aliases.remove(0),
+            aliases,
             first: access(&conflict.first),
             second: access(&conflict.second),
             cause,
-            repairs: repairs.iter().map(repair).collect(),
+            repairs: repairs.iter().map(repair).chain(short_wait).collect(),
             count: 1,
         }
     }
@@ -93,12 +105,17 @@ impl Scene<'_> {
     }
 
     pub fn exited_before_barrier(&self, block_slot: usize, barrier: Origin) -> Fault {
-        let slots = self.grid.shape.slots_of(block_slot);
-        let absent = slots.filter(|&slot| self.threads[slot].state == State::Absent);
         Fault::ExitedBeforeBarrier {
             block: self.grid.block_in(block_slot),
             source: self.program.source(barrier),
-            exited: absent.map(|slot| self.grid.shape.index_of(slot)).collect(),
+            exited: self.exited_from(block_slot),
         }
+    }
+
+    /// The threads of a block that have exited.
+    pub fn exited_from(&self, block_slot: usize) -> Vec<u32> {
+        let slots = self.grid.shape.slots_of(block_slot);
+        let absent = slots.filter(|&slot| self.threads[slot].state == State::Absent);
+        absent.map(|slot| self.grid.shape.index_of(slot)).collect()
     }
 }

@@ -1,7 +1,8 @@
 //! The address space of a launch: which buffer or shared array an address belongs to.
 
 use crate::memory::POISON;
-use crate::{Launch, Memory, Place};
+use crate::program::Fatal;
+use crate::{Fault, Launch, Memory, Place};
 use rustc_hash::FxHasher;
 use std::hash::Hasher;
 use std::ops::Range;
@@ -38,8 +39,7 @@ pub struct Space<'a> {
 }
 
 impl<'a> Space<'a> {
-    /// `None` when the host has too little memory.
-    pub fn new(launch: &'a Launch<'a>, resident_blocks: usize) -> Option<Space<'a>> {
+    pub fn new(launch: &'a Launch<'a>, resident_blocks: usize) -> Result<Space<'a>, Fatal> {
         let mut global: Vec<Region> = Vec::new();
         for buffer in launch.buffers.iter().filter(|buffer| !buffer.range.is_empty()) {
             let base = buffer.memory.as_ptr().addr();
@@ -61,16 +61,20 @@ impl<'a> Space<'a> {
             shared_shadow += region.range.len().next_multiple_of(8);
         }
 
+        let no_room = |bytes: usize| Fault::OutOfHostMemory { requested: bytes as u64 };
+        let aligned =
+            |end: usize, align| end.checked_next_multiple_of(align).ok_or_else(|| no_room(end));
         let (mut arrays, mut end, mut align) = (Vec::new(), 0usize, 8);
         for array in launch.shared {
             align = align.max(array.align);
-            let start = end.checked_next_multiple_of(array.align.max(8))?;
-            end = start.checked_add(array.bytes)?;
+            let start = aligned(end, array.align.max(8))?;
+            end = start.saturating_add(array.bytes);
             arrays.push(start..end);
         }
-        let stride = end.checked_next_multiple_of(align)?;
-        let shared = Memory::unwritten(stride.checked_mul(resident_blocks)?, align)?;
-        Some(Space { launch, global, shared, stride, shared_shadow, arrays })
+        let stride = aligned(end, align)?;
+        let bytes = stride.saturating_mul(resident_blocks);
+        let shared = Memory::unwritten(bytes, align).ok_or_else(|| no_room(bytes))?;
+        Ok(Space { launch, global, shared, stride, shared_shadow, arrays })
     }
 
     /// The start of the shared memory of the block in this slot.
@@ -143,32 +147,41 @@ impl<'a> Space<'a> {
         hasher.finish()
     }
 
-    /// The element at an offset in the shadow, for a report.
-    pub fn place_in_shadow(&self, offset: usize) -> Place {
+    /// The element at an offset in the shadow, for a report: once for each argument that has it.
+    pub fn places_in_shadow(&self, offset: usize) -> Vec<Place> {
         let within = |region: Region| region.range.clone().nth(offset.checked_sub(region.shadow)?);
-        let place = self.regions().find_map(within).and_then(|address| self.place(address));
-        place.unwrap_or(Place { buffer: "memory".to_owned(), index: offset as u64, shared: false })
+        let address = self.regions().find_map(within);
+        let mut places = address.map(|address| self.places(address)).unwrap_or_default();
+        if places.is_empty() {
+            places.push(Place { buffer: "memory".to_owned(), index: offset as u64, shared: false });
+        }
+        places
     }
 
     /// The element at `address`, for a report.
     pub fn place(&self, address: usize) -> Option<Place> {
-        let place = |name: &str, offset: usize, element_bytes: usize, shared| Place {
-            buffer: name.to_owned(),
-            index: (offset / element_bytes.max(1)) as u64,
-            shared,
+        self.places(address).into_iter().next()
+    }
+
+    fn places(&self, address: usize) -> Vec<Place> {
+        let mut places = Vec::new();
+        let mut look = |name: &str, bytes: &Range<usize>, offset, element_bytes: usize, shared| {
+            if bytes.contains(&offset) {
+                let index = ((offset - bytes.start) / element_bytes.max(1)) as u64;
+                places.push(Place { buffer: name.to_owned(), index, shared });
+            }
         };
         for buffer in self.launch.buffers {
             let offset = address.wrapping_sub(buffer.memory.as_ptr().addr());
-            if buffer.range.contains(&offset) {
-                let offset = offset - buffer.range.start;
-                return Some(place(buffer.name, offset, buffer.element_bytes, false));
+            look(buffer.name, &buffer.range, offset, buffer.element_bytes, false);
+        }
+        if self.is_shared(address) {
+            let offset = (address - self.shared.as_ptr().addr()) % self.stride;
+            for (array, range) in self.launch.shared.iter().zip(&self.arrays) {
+                look(array.name, range, offset, array.element_bytes, true);
             }
         }
-        let offset = address.wrapping_sub(self.shared.as_ptr().addr());
-        let offset = offset.checked_rem(self.stride).filter(|_| offset < self.shared.len())?;
-        let mut arrays = self.launch.shared.iter().zip(&self.arrays);
-        let (array, range) = arrays.find(|(_, range)| range.contains(&offset))?;
-        Some(place(array.name, offset - range.start, array.element_bytes, true))
+        places
     }
 
     /// The name of the buffer or shared array in which a view of `len` elements starts.

@@ -4,8 +4,8 @@ use super::grid::Shape;
 use super::space::Space;
 use crate::checker::{MAX_BYTES, MAX_THREADS};
 use crate::launch::volume;
-use crate::options::REPLAY_VARIABLE;
 use crate::program::Fatal;
+use crate::schedule::REPLAY_VARIABLE;
 use crate::{Fault, Launch, Options, Outcome, Report};
 
 /// A launch that can run. A program is made for it, and then played on it.
@@ -27,12 +27,28 @@ pub fn run(
 ) -> Result<Outcome, Box<Report>> {
     match Stage::new(launch, options).map(|stage| play(&stage)) {
         Ok(Played(Report { faults, warnings, .. }, steps)) if faults.is_empty() => {
-            Ok(Outcome { warnings: if options.quiet { Vec::new() } else { warnings }, steps })
+            Ok(Outcome { warnings, steps })
         }
         Ok(Played(report, _)) => Err(Box::new(report)),
-        Err(refusal) => {
-            Err(Box::new(Report { faults: vec![*refusal], ..Report::new(launch, options) }))
-        }
+        Err(fault) => Err(refusal(*fault, launch, options)),
+    }
+}
+
+/// The report of a launch that `fault` kept from running.
+pub fn refusal(fault: Fault, launch: &Launch, options: &Options) -> Box<Report> {
+    Box::new(Report { faults: vec![fault], ..blank_report(launch, options) })
+}
+
+pub fn blank_report(launch: &Launch, options: &Options) -> Report {
+    Report {
+        kernel: launch.kernel.to_owned(),
+        faults: Vec::new(),
+        warnings: Vec::new(),
+        seed: options.replay.seed,
+        replay: options.replay.to_string(),
+        preemptions: 0,
+        preempted: Vec::new(),
+        few_resident: options.few_resident(launch),
     }
 }
 
@@ -43,8 +59,7 @@ fn refuse(reason: String) -> Fatal {
 impl<'a> Stage<'a> {
     fn new(launch: &'a Launch<'a>, options: &'a Options) -> Result<Stage<'a>, Fatal> {
         let shape = vet(launch, options)?;
-        let space = Space::new(launch, shape.block_slots as usize)
-            .ok_or_else(|| refuse("the host has no room for the shared memory".to_owned()))?;
+        let space = Space::new(launch, shape.block_slots as usize)?;
         let (what, size, limit) = ("bytes of buffers", space.global_bytes() as u64, MAX_BYTES);
         if options.checked && size > limit {
             return Err(Box::new(Fault::TooLarge { what, size, limit }));
@@ -55,9 +70,6 @@ impl<'a> Stage<'a> {
 
 fn vet(launch: &Launch, options: &Options) -> Result<Shape, Fatal> {
     let (blocks, threads) = (volume(launch.grid), volume(launch.block));
-    if crate::fibers::on_simulated_thread() {
-        return Err(refuse("a kernel cannot launch another".to_owned()));
-    }
     if let Some(text) = &options.invalid_replay {
         return Err(refuse(format!(
             "{REPLAY_VARIABLE} or `Options::replay` has `{text:.80}`, which is not a seed from a report"

@@ -1,13 +1,14 @@
 //! Says who waits for what, in a launch that cannot go on.
 
+use super::grid::Who;
 use super::scene::Scene;
 use super::threads::State;
 use crate::model::lanes;
 use crate::program::{Atomic, Collective, Fatal, Op, Slot};
-use crate::{Awaited, Fault, Stuck};
+use crate::{Awaited, Exited, Fault, Stuck};
 use rustc_hash::FxHashMap;
 
-/// How many of the blocks that never started a report lists.
+/// How many of the blocks that never started, or have ended, a report lists.
 const LISTED_BLOCKS: usize = 1024;
 
 impl Scene<'_> {
@@ -30,10 +31,25 @@ impl Scene<'_> {
         }
         let mut unstarted: Vec<u64> = self.grid.waiting_blocks().take(LISTED_BLOCKS).collect();
         unstarted.sort_unstable();
+        let (mut exited, mut live) = (Vec::new(), Vec::new());
+        for block_slot in 0..self.grid.opened() {
+            let threads = self.exited_from(block_slot);
+            if threads.len() < self.grid.shape.block_threads as usize {
+                live.push(self.grid.who(self.grid.shape.slots_of(block_slot).start).ordinal);
+                let block = self.grid.block_in(block_slot);
+                exited.extend((!threads.is_empty()).then_some(Exited { block, threads }));
+            }
+        }
+        live.sort_unstable();
+        let ended = self.grid.started_blocks().filter(|(n, _)| live.binary_search(n).is_err());
+        let mut ended: Vec<u64> = ended.map(|(_, block)| block).take(LISTED_BLOCKS).collect();
+        ended.sort_unstable();
         Box::new(Fault::Deadlock {
             stuck: self.stuck(|slot| looping.contains_key(&slot)),
             unstarted_blocks: self.grid.unstarted(),
             unstarted,
+            ended,
+            exited,
         })
     }
 
@@ -106,7 +122,15 @@ impl Scene<'_> {
     fn awaited_word(&self, slot: Slot, address: usize) -> Awaited {
         let place = self.space.place(address);
         if let Some(word) = self.phases.word(address) {
-            return Awaited::Arrivals { place, arrived: word.arrived(), expected: word.expected() };
+            let has_exited = |who: Who| {
+                self.grid.find(who).is_none_or(|slot| self.threads[slot].state == State::Absent)
+            };
+            // One thread stands for the rest, and a large barrier is asked about by every block.
+            let last = self.phases.last_arrivals(address).iter().take(LISTED_BLOCKS);
+            let gone = last.copied().find(|&(who, _)| has_exited(who));
+            let gone = gone.map(|(who, site)| self.thread_at(who, site));
+            let (arrived, expected) = (word.arrived(), word.expected());
+            return Awaited::Arrivals { place, arrived, expected, gone };
         }
         // A lock may name either half of its 8-byte word.
         let mut holders = self.holders.of(address);
@@ -136,7 +160,7 @@ impl Scene<'_> {
                 if self.meetings.awaited_by(slot) == 0 =>
             {
                 let arrived = self.named.arrived(shape.block_slot(slot), named.id);
-                Awaited::Arrivals { place: None, arrived, expected: named.threads }
+                Awaited::Arrivals { place: None, arrived, expected: named.threads, gone: None }
             }
             Op::Warp { collective, .. } => Awaited::Lanes {
                 operation: collective.name(),

@@ -1,5 +1,6 @@
 //! What the engine knows of each resident thread.
 
+use super::patience::Patience;
 use super::polling::Polling;
 use crate::program::{Request, Slot};
 use std::ops::{Index, IndexMut};
@@ -30,6 +31,7 @@ pub struct Thread {
     pub lingered: u8,
     pub request: Option<Request>,
     pub polling: Polling,
+    pub patience: Patience,
 }
 
 pub struct Threads(Vec<Thread>);
@@ -43,7 +45,7 @@ impl Threads {
     pub fn start(&mut self, slot: Slot) {
         let thread = &mut self[slot];
         (thread.state, thread.steps) = (State::Answered(0), 0);
-        (thread.request, thread.polling) = (None, Polling::default());
+        (thread.request, thread.polling, thread.patience) = Default::default();
     }
 
     #[inline]

@@ -28,12 +28,12 @@ impl Family {
                 Some(word & mask).filter(|v| self.by_value.contains_key(v))
             }
             Until::Differs { mask, .. } => values.find(|&value| value != word & mask),
-            Until::Reaches { shift, .. } => {
+            Until::Reaches { .. } => {
                 // The nearest target behind the counter, going round if none is below it.
-                let counter = u64::from((word >> shift) as u32);
+                let counter = u64::from(word as u32);
                 let below = self.by_value.range(..=counter).next_back().map(|(&value, _)| value);
                 let nearest = below.or_else(|| values.next_back())?;
-                Until::Reaches { shift, value: nearest as u32 }.holds(word).then_some(nearest)
+                Until::Reaches { value: nearest as u32 }.holds(word).then_some(nearest)
             }
         }
     }
@@ -55,7 +55,7 @@ impl Waiters {
         let (shape, value) = match until {
             Until::Equal { mask, value } => (Until::Equal { mask, value: 0 }, value),
             Until::Differs { mask, value } => (Until::Differs { mask, value: 0 }, value),
-            Until::Reaches { shift, value } => (Until::Reaches { shift, value: 0 }, value.into()),
+            Until::Reaches { value } => (Until::Reaches { value: 0 }, value.into()),
         };
         let families = self.families.entry(word.address() / 8).or_default();
         let found = families.iter().position(|f| f.word == word && f.shape == shape);
@@ -101,13 +101,10 @@ impl Waiters {
         found.into_iter().map(|(_, address)| address).collect()
     }
 
-    /// Removes every waiter.
-    pub fn drain(&mut self) -> Vec<Slot> {
-        let families = self.families.drain().flat_map(|(_, families)| families);
-        let mut slots: Vec<Slot> =
-            families.flat_map(|f| f.by_value.into_values().flatten()).collect();
-        slots.sort_unstable();
+    /// Removes every waiter, in an order that addresses decide.
+    pub fn drain(&mut self) -> impl Iterator<Item = Slot> {
         self.len = 0;
-        slots
+        let families = self.families.drain().flat_map(|(_, families)| families);
+        families.flat_map(|family| family.by_value.into_values().flatten())
     }
 }

@@ -71,6 +71,12 @@ impl Watch {
         self.probed_quiet > 0 && !self.probing()
     }
 
+    /// Whether a probe has proved nothing since memory last changed. The next must see every thread.
+    #[inline]
+    pub fn has_probed(&self) -> bool {
+        self.probed_quiet > 0
+    }
+
     #[inline]
     pub fn carried_out(&mut self, slot: Slot, request: &Request, reply: u64) {
         if self.probed_quiet > 0 {
@@ -95,10 +101,12 @@ impl Watch {
     }
 
     /// Whether it is time to wake the spinners, given how many threads are parked. While memory
-    /// changes they are woken by their words, so this is rare then.
-    pub fn should_rouse(&self, parked: usize) -> bool {
+    /// changes they are woken by their words, so this is rare then. It is always rare for those in
+    /// crowds: while they all look, a queue moves so slowly that memory would seem to stand still.
+    pub fn should_rouse(&self, parked: usize, in_crowds: usize) -> bool {
         let each = if self.steps - self.last_change < LOOK_EVERY { 512 } else { 16 };
-        self.steps - self.last_rousing >= LOOK_EVERY + each * parked as u64
+        self.steps - self.last_rousing
+            >= LOOK_EVERY + each * parked as u64 + 2048 * in_crowds as u64
     }
 
     pub fn roused(&mut self) {

@@ -56,6 +56,10 @@ pub struct Context {
     pub(super) marker: Cell<usize>,
     /// Set when it unwound as far as it can. It never runs again.
     pub(super) stranded: Cell<bool>,
+    /// The addresses just below its stack.
+    pub(super) guard: Cell<(usize, usize)>,
+    /// Set when it has touched one of those. It is stranded too.
+    pub(super) overflowed: Cell<bool>,
     /// How many more operations it may make while it unwinds.
     last_operations: Cell<u32>,
     /// What answers its `Update::Computed`. It lives on the thread's stack.
@@ -79,6 +83,8 @@ impl Context {
             yielder: Cell::new(ptr::null()),
             marker: Cell::default(),
             stranded: Cell::default(),
+            guard: Cell::default(),
+            overflowed: Cell::default(),
             last_operations: Cell::new(LAST_OPERATIONS),
             function: Cell::default(),
         }
@@ -141,6 +147,31 @@ pub fn context<R>(f: impl FnOnce(&Context) -> R) -> R {
     match unsafe { CURRENT.get().as_ref() } {
         Some(context) => f(context),
         None => panic!("kernel code ran outside a launch: launch the kernel on a device instead"),
+    }
+}
+
+/// If `address` is just below the running thread's stack, leaves that thread for good.
+///
+/// A signal handler calls this. The switch to the engine leaves the handler as `siglongjmp` would.
+#[cfg(unix)]
+pub(super) fn stop_if_overflowing(address: usize) {
+    // SAFETY: as in `context`.
+    let Some(context) = (unsafe { CURRENT.get().as_ref() }) else { return };
+    let (start, end) = context.guard.get();
+    if (start..end).contains(&address) {
+        context.overflowed.set(true);
+        context.stranded.set(true);
+        context.marker.set(end);
+        let here = Location::caller().into();
+        let op = Op::Sleep { steps: 0 };
+        // SAFETY: only the running coroutine reaches its guard page, and it has stored its yielder.
+        // A stranded thread is never resumed, and its frames are kept.
+        unsafe { &*context.yielder.get() }.suspend(Request {
+            op,
+            call: here,
+            site: here,
+            races_allowed: false,
+        });
     }
 }
 

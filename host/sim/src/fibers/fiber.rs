@@ -4,9 +4,9 @@
 //! thread's state and nothing else, which is what lets [`Fiber::fingerprint`] prove a loop endless.
 
 use super::context::Context;
-use super::stacks::Stack;
-use crate::Fault;
+use super::stacks::{GUARD_BYTES, STACK_BYTES, Stack};
 use crate::program::{Fatal, Request};
+use crate::{Fault, Source, ThreadAt};
 use corosensei::{Coroutine, Yielder};
 use rustc_hash::FxHasher;
 use std::any::Any;
@@ -28,6 +28,7 @@ impl Fiber {
     #[inline]
     pub unsafe fn new(stack: Stack, context: &Context, body: &dyn Fn()) -> Fiber {
         let addresses = stack.addresses();
+        context.guard.set((addresses.start - GUARD_BYTES, addresses.start));
         context.site.set(None);
         context.races_allowed.set(false);
         let start = move |yielder: &Yielder<u64, Request>, _| {
@@ -46,10 +47,12 @@ impl Fiber {
         reply: u64,
         next: &mut Option<Request>,
     ) -> Result<bool, Fatal> {
-        match context
-            .enter(|| self.coroutine.resume(reply).as_yield().map(|request| *next = Some(request)))
-        {
-            Ok(_) if context.stranded.get() => Err(panic_of(context, None)),
+        let switch = || {
+            let request = self.coroutine.resume(reply).as_yield();
+            request.filter(|_| !context.stranded.get()).map(|request| *next = Some(request))
+        };
+        match context.enter(switch) {
+            Ok(_) if context.stranded.get() => Err(stranding_of(context, next)),
             Ok(asked) => Ok(asked.is_some()),
             Err(payload) => Err(panic_of(context, Some(&*payload))),
         }
@@ -94,6 +97,18 @@ impl Fiber {
         unsafe { self.coroutine.force_reset() };
         self.coroutine.into_stack().below(top)
     }
+}
+
+/// Why a thread was stranded, given the `last` request that the engine had from it.
+#[cold]
+fn stranding_of(context: &Context, last: &Option<Request>) -> Fatal {
+    if !context.overflowed.get() {
+        return panic_of(context, None);
+    }
+    let unknown = Source { file: "<unknown>".to_owned(), line: 0, column: 0 };
+    let source = last.and_then(|request| request.site.site()).map_or(unknown, Source::from);
+    let by = ThreadAt { block: context.block.get(), thread: context.thread, source };
+    Box::new(Fault::StackOverflow { on_source: true, by, limit: STACK_BYTES as u64 })
 }
 
 /// The hook knows the line, but it may not have run.

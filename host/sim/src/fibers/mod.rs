@@ -2,12 +2,13 @@
 
 mod context;
 mod fiber;
+#[cfg(unix)]
+mod overflow;
 mod panics;
 mod stacks;
 
-pub use context::{call, context, lend_function, on_simulated_thread};
+pub use context::{call, context, lend_function};
 pub use panics::quietly;
-pub use stacks::MAX_RESIDENT_THREADS;
 
 use crate::engine::{self, Stage};
 use crate::launch::coordinates;
@@ -21,32 +22,37 @@ use std::rc::Rc;
 
 /// Runs `body` once on every thread of `launch`. `progress` hears how many blocks have finished.
 ///
+/// The threads that a fault stops run no destructors, as on a GPU. Their frames are never freed,
+/// since something may still point to them. Once a process has kept 256 MiB of those, stopped
+/// threads are unwound after all.
+///
 /// # Errors
 /// A report of every fault that was found. Races and reads of unwritten memory let the launch run
-/// on; the other faults end it, and unwind the threads that they stop.
-pub fn run(
-    launch: &Launch,
-    options: &Options,
-    progress: &mut dyn FnMut(u64),
-    body: &dyn Fn(),
-) -> Result<Outcome, Box<Report>> {
-    engine::run(launch, options, |stage| stage.play(&mut Fibers::new(stage, body, true), progress))
-}
-
-/// As [`run`], but the threads that a fault stops run no destructors, as on a GPU.
-///
-/// Their frames are never freed, since something may still point to them. Once a process has
-/// kept 256 MiB of those, stopped threads are unwound after all.
-///
-/// # Errors
-/// As for `run`.
+/// on, and the other faults end it.
 pub fn run_kernel(
     launch: &Launch,
     options: &Options,
     progress: &mut dyn FnMut(u64),
     body: &dyn Fn(),
 ) -> Result<Outcome, Box<Report>> {
-    engine::run(launch, options, |stage| stage.play(&mut Fibers::new(stage, body, false), progress))
+    run(launch, options, progress, body, false)
+}
+
+/// As [`run_kernel`]. With `always_unwind`, stopped threads are unwound, and no frames are kept.
+pub fn run(
+    launch: &Launch,
+    options: &Options,
+    progress: &mut dyn FnMut(u64),
+    body: &dyn Fn(),
+    always_unwind: bool,
+) -> Result<Outcome, Box<Report>> {
+    if context::on_simulated_thread() {
+        let reason = "a kernel cannot launch another".to_owned();
+        return Err(engine::refusal(Fault::CannotRun { reason }, launch, options));
+    }
+    engine::run(launch, options, |stage| {
+        stage.play(&mut Fibers::new(stage, body, always_unwind), progress)
+    })
 }
 
 struct Fibers<'a> {
@@ -62,6 +68,8 @@ struct Fibers<'a> {
 impl<'a> Fibers<'a> {
     fn new(stage: &'a Stage, body: &'a dyn Fn(), always_unwind: bool) -> Fibers<'a> {
         panics::install_hook();
+        #[cfg(unix)]
+        overflow::install_handler();
         let Stage { launch, space, shape, .. } = stage;
         let common = Rc::new(Common::new(launch, space.arrays.clone()));
         let context = |slot: Slot| {
@@ -102,9 +110,7 @@ impl Program for Fibers<'_> {
         let fiber = match &mut self.fibers[slot as usize] {
             Some(fiber) => fiber,
             empty => {
-                let stack = self.stacks.take().map_err(|error| Fault::CannotRun {
-                    reason: format!("the host has no memory for a thread's stack: {error}"),
-                })?;
+                let stack = self.stacks.take()?;
                 // SAFETY: both outlive `self`'s `Drop`, which ends every fiber.
                 empty.insert(unsafe { Fiber::new(stack, context, self.body) })
             }

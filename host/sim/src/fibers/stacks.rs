@@ -3,22 +3,22 @@
 //! A stack with its guard page costs two memory mappings, and Linux gives a process 65,530. So all
 //! launches draw on one budget, and a launch waits until its share is free.
 
+use crate::Fault;
+use crate::options::MAX_RESIDENT_THREADS;
+use crate::program::Fatal;
 use corosensei::stack::{self, DefaultStack, Stack as _, StackPointer};
-use std::io;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-/// The most threads that can be resident at once, over all launches of the process.
-pub const MAX_RESIDENT_THREADS: u32 = 28_672;
-/// What every thread gets.
-const STACK_BYTES: usize = 256 << 10;
+/// What every thread gets: twice the most that a GPU gives, as the code may not be optimized.
+pub const STACK_BYTES: usize = 1 << 20;
 /// Larger, so that a mapping stays useful below frames that are kept: they use up at most 2,048
 /// stacks. Stacks that lie further apart need more page tables, and switches are slower.
 const MAPPED_BYTES: usize = GUARD_BYTES + STACK_BYTES + (128 << 10);
 /// At least the size of a guard page.
-const GUARD_BYTES: usize = 64 << 10;
+pub const GUARD_BYTES: usize = 64 << 10;
 const MOST_KEPT_BYTES: usize = 256 << 20;
 
 /// The size of all frames that were never unwound.
@@ -36,8 +36,9 @@ pub struct Stack {
 }
 
 impl Stack {
-    fn new() -> io::Result<Stack> {
-        let mapping = ManuallyDrop::new(DefaultStack::new(MAPPED_BYTES)?);
+    fn new() -> Result<Stack, Fatal> {
+        let no_room = |_| Fault::OutOfHostMemory { requested: MAPPED_BYTES as u64 };
+        let mapping = ManuallyDrop::new(DefaultStack::new(MAPPED_BYTES).map_err(no_room)?);
         Ok(Stack { base: mapping.base(), mapping })
     }
 
@@ -103,7 +104,7 @@ impl Stacks {
     }
 
     /// The stack that was used last, and so is likeliest to be in the cache.
-    pub fn take(&mut self) -> io::Result<Stack> {
+    pub fn take(&mut self) -> Result<Stack, Fatal> {
         let pooled = self.free.pop().or_else(|| pool().free.pop());
         pooled.map_or_else(Stack::new, Ok)
     }

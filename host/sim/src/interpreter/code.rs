@@ -43,6 +43,20 @@ pub struct Step {
     pub from: [Value; 3],
 }
 
+impl Step {
+    /// The steps that it can jump to, and whether it can go on to the next.
+    pub fn successors<'a>(&'a self, tables: &'a [Vec<u32>]) -> (&'a [u32], bool) {
+        match &self.action {
+            Action::Branch { when, target } => {
+                (std::slice::from_ref(target), *when || self.from[0] != Value::ZERO)
+            }
+            Action::Switch(table) => (&tables[*table as usize], false),
+            Action::Return | Action::Exit | Action::Trap => (&[], false),
+            _ => (&[], true),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Action {
     Compute(Operation, Form),
@@ -59,7 +73,11 @@ pub enum Action {
         access: Access,
         operator: Option<Operator>,
         returns: bool,
+        width: Width,
     },
+    /// The load that gives a [`Width::Guessed`] loop its first value. The bits of `from[1]` are those
+    /// that the loop leaves alone.
+    Guess(Access),
     Fence(Order, Scope),
     Sleep,
     /// With the predicate `from[0]`. The result is the engine's reply.
@@ -84,6 +102,19 @@ pub enum Action {
     Return,
     Exit,
     Trap,
+}
+
+/// Which bytes of its word an atomic operation is about. PTX has none on one or two bytes that LLVM
+/// uses, so it widens those of `core` to the word around them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Width {
+    Whole,
+    /// A compare-and-swap of the bytes that the thread's last [`Action::Guess`] named.
+    Guessed,
+    /// A bitwise operation of `core`, on the byte or two at the address `from[2]`.
+    Rounded,
+    /// A bitwise operation of `core`, which may be on any part of the word.
+    Unknown,
 }
 
 #[derive(Clone, Copy)]
@@ -178,6 +209,8 @@ impl Access {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Strength {
     Weak,
+    /// A weak load that sees no write of the launch: `ld.global.nc` and `ldu`.
+    ReadOnly,
     /// Relaxed at system scope, where that means anything.
     Volatile,
     Strong(Order, Scope),
@@ -212,12 +245,15 @@ impl Signature {
 
 #[derive(Clone, Default)]
 pub struct Function {
-    /// Its first step.
+    /// Its first step, and the one after its last.
     pub start: u32,
+    pub end: u32,
     pub registers: u32,
     pub frame_bytes: u32,
     pub frame_align: u32,
-    /// The part of the frame that is `.local`, which a GPU keeps on the stack too.
+    /// The part of the frame that is `.local`. The rest carries arguments and results.
     pub local_bytes: u32,
+    /// No less than a call of it takes of a GPU's stack.
+    pub stack_bytes: usize,
     pub signature: Signature,
 }

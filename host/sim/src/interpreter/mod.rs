@@ -6,11 +6,14 @@
 mod code;
 mod compute;
 mod decode;
+mod kernel;
 mod link;
+mod linker;
 mod machine;
+mod module;
 mod read;
 
-pub use read::Module;
+pub use module::Module;
 pub use warpsync_module::ptx::Error as Refusal;
 
 use crate::{Buffer, Fault, Launch, Memory, Options, Outcome, Report, SharedArray, engine};
@@ -20,8 +23,7 @@ use warpsync_module::ptx::Result;
 
 /// The report of a launch that a refusal kept from running.
 pub fn report_of(refusal: &Refusal, launch: &Launch, options: &Options) -> Box<Report> {
-    let faults = vec![Fault::CannotRun { reason: refusal.to_string() }];
-    Box::new(Report { faults, ..Report::new(launch, options) })
+    engine::refusal(Fault::CannotRun { reason: refusal.to_string() }, launch, options)
 }
 
 /// What a kernel left in memory to say why it traps.
@@ -53,16 +55,20 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// `None` when the host has too little memory.
-    pub fn new(module: Arc<Module>) -> Option<Instance> {
-        let variables = Memory::zeroed(module.image.len(), read::MOST_ALIGNMENT)?;
-        variables.copy_in(0, &module.image);
-        Some(Instance { module, variables })
+    /// # Errors
+    /// The number of bytes that the host could not give.
+    pub fn new(module: Arc<Module>) -> std::result::Result<Instance, usize> {
+        let bytes = module.contents.variable_bytes;
+        let variables = Memory::zeroed(bytes, read::MOST_ALIGNMENT).ok_or(bytes)?;
+        module.contents.initial.iter().for_each(|(at, bytes)| variables.copy_in(*at, bytes));
+        Ok(Instance { module, variables })
     }
 
     /// Stores `value` in the variable with this name, if the module has one of that size.
     pub fn set_variable(&self, name: &str, value: &[u8]) {
-        if let Some(bytes) = self.module.global(name).filter(|bytes| bytes.len() == value.len()) {
+        if let Some(bytes) =
+            self.module.contents.global(name).filter(|bytes| bytes.len() == value.len())
+        {
             self.variables.copy_in(bytes.start, value);
         }
     }
@@ -71,7 +77,7 @@ impl Instance {
     /// the host's.
     ///
     /// # Errors
-    /// As for [`run`](crate::run). What the interpreter lacks is refused before anything runs.
+    /// As for [`run_kernel`](crate::run_kernel). What the interpreter lacks is refused before anything runs.
     pub fn run(
         &self,
         launch: &Launch,

@@ -2,11 +2,9 @@
 
 use super::code::window;
 use super::compute::{Kind, Type, float_bits};
-use super::link::Kernel;
 use super::{Refusal, Result};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
 use warpsync_module::manifest::{Compiler, Manifest};
 use warpsync_module::ptx::{
     self, Declaration, Initial, Item, ItemKind, Number, Position, Variable,
@@ -17,24 +15,25 @@ pub const MOST_ALIGNMENT: usize = 1 << 12;
 /// The size of the largest variable, and of all of a module's together.
 const MOST_BYTES: usize = 1 << 28;
 
-/// PTX text, read once for any number of devices.
+/// The top level of a PTX text.
 #[derive(Default)]
-pub struct Module {
-    pub(super) text: Box<str>,
-    pub(super) target: String,
-    pub(super) symbols: FxHashMap<String, Symbol>,
-    pub(super) functions: Vec<Header>,
-    /// The variables in global memory, as they start.
-    pub(super) image: Vec<u8>,
+pub struct Contents {
+    pub text: Box<str>,
+    pub target: String,
+    pub symbols: FxHashMap<String, Symbol>,
+    pub functions: Vec<Header>,
+    /// The size of the variables in global memory.
+    pub variable_bytes: usize,
+    /// What they start as, by offset. The rest is zero.
+    pub initial: Vec<(usize, Vec<u8>)>,
     /// The source files that `.loc` directives name.
-    pub(super) files: FxHashMap<u64, String>,
-    pub(super) stack_bytes: Option<usize>,
-    kernels: Mutex<FxHashMap<String, Arc<Kernel>>>,
+    pub files: FxHashMap<u64, String>,
+    pub stack_bytes: Option<usize>,
 }
 
 #[derive(Clone)]
 pub enum Symbol {
-    /// Bytes of the image, and the symbols whose addresses are among them.
+    /// Bytes among the variables, and the symbols whose addresses are among them.
     Global(Range<usize>, Vec<String>),
     /// With no size, it is the dynamic shared memory.
     Shared(Option<usize>),
@@ -50,6 +49,8 @@ pub struct Header {
 
 /// An address in an initializer, which is stored once every symbol is known.
 struct Relocation<'a> {
+    /// An index into `initial`, and bytes of that entry.
+    variable: usize,
     bytes: Range<usize>,
     symbol: &'a str,
     offset: u64,
@@ -58,12 +59,8 @@ struct Relocation<'a> {
     line: u32,
 }
 
-impl Module {
-    /// Reads the top level of `text`.
-    ///
-    /// # Errors
-    /// The first line that is malformed, or past a limit.
-    pub fn parse(text: &str) -> Result<Module> {
+impl Contents {
+    pub fn parse(text: &str) -> Result<Contents> {
         if Compiler::of(text) == Some(Compiler::RustCuda) {
             let reason = "the interpreter does not cover what Rust-CUDA compiles".into();
             return Err(Refusal { line: 1, reason });
@@ -76,56 +73,33 @@ impl Module {
         }
         let (read, mut relocations) = (ptx::Module::parse(text)?, Vec::new());
         let stack_bytes = Manifest::of(&read).stack_bytes;
-        let mut module = Module { text: text.into(), stack_bytes, ..Module::default() };
+        let mut module = Contents { text: text.into(), stack_bytes, ..Contents::default() };
         for item in &read.items {
             module.item(item, &mut relocations)?;
         }
-        for Relocation { bytes, symbol, offset, shift, line } in relocations {
+        for Relocation { variable, bytes, symbol, offset, shift, line } in relocations {
             let undefined = || Refusal { line, reason: format!("`{symbol}` is not defined") };
             let address = module.address(symbol).ok_or_else(undefined)?;
             let address = (address.wrapping_add(offset) >> shift).to_le_bytes();
-            module.image[bytes.clone()].copy_from_slice(&address[..bytes.len()]);
+            module.initial[variable].1[bytes.clone()].copy_from_slice(&address[..bytes.len()]);
         }
         Ok(module)
     }
 
-    /// Whether it has a kernel of this name.
-    pub fn has_kernel(&self, name: &str) -> bool {
-        self.entry(name).is_some()
-    }
-
-    /// Decodes a kernel and all that it can call, without running it.
-    ///
-    /// # Errors
-    /// The first instruction that is malformed, or that the interpreter lacks.
-    pub fn check(&self, name: &str) -> Result<()> {
-        self.kernel(name).map(drop)
-    }
-
-    fn entry(&self, name: &str) -> Option<usize> {
+    /// The index of the kernel with this name.
+    pub fn entry(&self, name: &str) -> Option<usize> {
         let &Symbol::Function(index) = self.symbols.get(name)? else { return None };
         self.functions[index].is_kernel.then_some(index)
     }
 
-    pub(super) fn kernel(&self, name: &str) -> Result<Arc<Kernel>> {
-        let mut kernels = self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(kernel) = kernels.get(name) {
-            return Ok(kernel.clone());
-        }
-        let missing = || Refusal { line: 1, reason: format!("there is no kernel `{name}`") };
-        let kernel = Arc::new(Kernel::link(self, self.entry(name).ok_or_else(missing)?)?);
-        kernels.insert(name.to_owned(), kernel.clone());
-        Ok(kernel)
-    }
-
-    /// A global variable's bytes in the image.
-    pub(super) fn global(&self, name: &str) -> Option<Range<usize>> {
+    /// A global variable's bytes among them all.
+    pub fn global(&self, name: &str) -> Option<Range<usize>> {
         let Symbol::Global(bytes, _) = self.symbols.get(name)? else { return None };
         Some(bytes.clone())
     }
 
     /// The address of a global variable or a function.
-    pub(super) fn address(&self, name: &str) -> Option<u64> {
+    pub fn address(&self, name: &str) -> Option<u64> {
         match self.symbols.get(name)? {
             Symbol::Global(bytes, _) => Some(window::VARIABLES + bytes.start as u64),
             Symbol::Function(index) => Some(window::FUNCTIONS + *index as u64),
@@ -161,7 +135,7 @@ impl Module {
         let (ty, values) = (element_type(&it.declared)?, it.values()?);
         // The gap keeps the address of each apart, even of an empty one.
         let (start, given) =
-            ((self.image.len() + 1).next_multiple_of(align), values.len() * ty.bytes());
+            ((self.variable_bytes + 1).next_multiple_of(align), values.len() * ty.bytes());
         let (bytes, mut refers) = (start..start + bytes.unwrap_or(given), Vec::new());
         let refuse = |reason| Err(Refusal { line, reason });
         if given > bytes.len() {
@@ -170,20 +144,21 @@ impl Module {
         if bytes.end > MOST_BYTES {
             return refuse(format!("the variables have more than {MOST_BYTES} bytes"));
         }
-        self.image.resize(bytes.end, 0);
-        for (at, value) in (start..).step_by(ty.bytes()).zip(values) {
+        self.variable_bytes = bytes.end;
+        let (variable, mut initial) = (self.initial.len(), vec![0; given]);
+        for (at, value) in (0..).step_by(ty.bytes()).zip(values) {
             let bytes = at..at + ty.bytes();
             match value {
                 Initial::Number(number) => {
-                    self.image[bytes]
-                        .copy_from_slice(&bits(number, ty).to_le_bytes()[..ty.bytes()]);
+                    initial[bytes].copy_from_slice(&bits(number, ty).to_le_bytes()[..ty.bytes()]);
                 }
                 Initial::Address(symbol, offset, shift) => {
                     refers.push(symbol.into());
-                    found.push(Relocation { bytes, symbol, offset, shift, line });
+                    found.push(Relocation { variable, bytes, symbol, offset, shift, line });
                 }
             }
         }
+        self.initial.push((start, initial));
         self.symbols.insert(name.into(), Symbol::Global(bytes, refers));
         Ok(())
     }

@@ -64,13 +64,7 @@ impl Barriers {
             ops::computed(word, 8, Order::Release, Scope::Block, Atomic::Reduce, add);
             if let Some(value) = awaited {
                 let value = value.min(i32::MAX as u32);
-                ops::wait(
-                    word,
-                    8,
-                    Order::Acquire,
-                    Scope::Block,
-                    Until::Reaches { shift: 0, value },
-                );
+                ops::wait(word, 8, Order::Acquire, Scope::Block, Until::Reaches { value });
             }
         }
     }

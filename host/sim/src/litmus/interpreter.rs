@@ -6,7 +6,7 @@ use super::instruction::{Instruction, Value};
 use super::reorder::reorder;
 use super::{Test, Thread};
 use crate::program::Atomic;
-use crate::{Buffer, Fault, Launch, Memory, Options, ops};
+use crate::{Buffer, Fault, Launch, Memory, Options, fibers, ops};
 use fastrand::Rng;
 use std::cell::Cell;
 
@@ -63,13 +63,14 @@ pub fn run(test: &Test, seed: u64) -> Run {
         buffers: &[Buffer { name: "memory", memory, range: 0..bytes, element_bytes: 8 }],
         shared: &[],
     };
-    let result = crate::run(&launch, &Options::seeded(seed), &mut |_| {}, &|| {
+    let body = || {
         let place = (ops::block_index()[0], ops::thread_index()[0]);
         let number = threads.iter().position(|thread| thread.place == place);
         if number.is_some_and(|number| machine.execute(number).is_none()) {
             machine.dropped.set(true);
         }
-    });
+    };
+    let result = fibers::run(&launch, &Options::seeded(seed), &mut |_| {}, &body, true);
 
     let faults = result.err().map(|report| report.faults).unwrap_or_default();
     let is_race = |fault: &Fault| matches!(fault, Fault::Race { .. });

@@ -26,13 +26,13 @@ pub unsafe fn split_barrier(at: *mut u8, event: SplitEvent, phase: u16) {
     call(Op::Split { word: unsafe { Word::new(at, 8) }, event, phase });
 }
 
-/// Whether `at` is in this block's shared memory.
+/// Whether `at` is in this block's shared memory, or at its end, as an empty view can be.
 #[inline]
 #[track_caller]
 pub fn is_shared(at: *const u8) -> bool {
     context(|thread| {
         let end = thread.common.shared.last().map(|array| array.end);
-        end.is_some_and(|end| at.addr().wrapping_sub(thread.shared.addr()) < end)
+        end.is_some_and(|end| at.addr().wrapping_sub(thread.shared.addr()) <= end)
     })
 }
 

@@ -1,6 +1,6 @@
 //! The operations of a simulated thread.
 //!
-//! Each panics when it is called outside the body given to [`run`](crate::run). While a thread
+//! Each panics when it is called outside the body given to [`run_kernel`](crate::run_kernel). While a thread
 //! unwinds, its launch is over. It can then still write, release and pass barriers; at an operation
 //! that acquires or needs another thread, it stops for good. Memory outside every buffer and shared
 //! array is tolerated and not checked, but an atomic operation on the thread's stack is a fault.
@@ -142,25 +142,8 @@ pub unsafe fn compare_exchange(
     unsafe { atomic(at, bytes, order, scope, Atomic::Update(update)) }
 }
 
-/// Any read-modify-write, which returns the value that it read. `f` gives the value to store, or
-/// `None` for a failed compare-and-swap; it must not call any operation.
-///
-/// # Safety
-/// As for [`load`].
-#[inline]
-#[track_caller]
-pub unsafe fn update(
-    at: *mut u8,
-    bytes: usize,
-    order: Order,
-    scope: Scope,
-    f: impl FnOnce(u64) -> Option<u64>,
-) -> u64 {
-    // SAFETY: the same contract.
-    unsafe { computed(at, bytes, order, scope, Atomic::Update, f) }
-}
-
-/// An [`update`] of either `kind`: one that reads, or a reduction.
+/// Any read-modify-write of either `kind`: one that reads, or a reduction. `f` gives the value to
+/// store, or `None` for a failed compare-and-swap; it must not call any operation.
 ///
 /// # Safety
 /// As for [`load`].
@@ -190,9 +173,6 @@ pub(crate) unsafe fn computed(
 #[inline]
 #[track_caller]
 pub unsafe fn wait(at: *mut u8, bytes: usize, order: Order, scope: Scope, until: Until) -> u64 {
-    if let Until::Reaches { shift, .. } = until {
-        assert!(shift < 64, "a counter cannot start at bit {shift}");
-    }
     // SAFETY: the same contract.
     unsafe { atomic(at, bytes, order, scope, Atomic::Wait(until)) }
 }
@@ -211,12 +191,11 @@ pub fn sleep(_nanos: u32) {
     call(Op::Sleep { steps: 0 });
 }
 
-/// Waits for the block's threads that have not exited, and orders memory among them. Returns the
-/// number of true votes and the number of threads that took part.
+/// Waits for the block's threads that have not exited, and orders memory among them.
 #[inline]
 #[track_caller]
-pub fn block_barrier(predicate: bool) -> (u32, u32) {
-    block_vote(None, predicate)
+pub fn block_barrier() {
+    block_vote(None, false);
 }
 
 /// A [`block_barrier`] that tells whether all votes were true. It meets only its like.
@@ -241,6 +220,7 @@ pub fn block_count(predicate: bool) -> u32 {
     block_vote(Some(Vote::Each), predicate).0
 }
 
+/// The number of true votes, and the number of threads that took part.
 #[inline]
 #[track_caller]
 fn block_vote(vote: Option<Vote>, predicate: bool) -> (u32, u32) {
@@ -277,13 +257,7 @@ pub fn active_mask() -> u32 {
 }
 
 /// The value that `source_lane` gave; `None` when it is absent, has exited or is outside `mask`.
-#[inline]
-#[track_caller]
-pub fn shuffle(mask: u32, value: u32, source_lane: u32) -> Option<u32> {
-    shuffle_by(ShuffleMode::Index, mask, value, source_lane)
-}
-
-/// A [`shuffle`] that only lanes with the same `mode` take part in.
+/// Only lanes with the same `mode` take part.
 #[inline]
 #[track_caller]
 pub fn shuffle_by(mode: ShuffleMode, mask: u32, value: u32, source_lane: u32) -> Option<u32> {
@@ -291,21 +265,14 @@ pub fn shuffle_by(mode: ShuffleMode, mask: u32, value: u32, source_lane: u32) ->
     call(Op::Warp { mask, collective }).try_into().ok()
 }
 
-/// Ends the launch: the kernel used a value for which [`shuffle`] gave `None`.
+/// Ends the launch: the kernel used a value for which [`shuffle_by`] gave `None`.
 #[track_caller]
 pub fn used_absent_lane(source_lane: u32) -> ! {
     call(Op::AbsentLane { source: source_lane });
     panic!("used a value shuffled from absent lane {source_lane}")
 }
 
-/// `op` folded over the values that the lanes of `mask` gave.
-#[inline]
-#[track_caller]
-pub fn reduce(mask: u32, value: u32, op: fn(u32, u32) -> u32) -> u32 {
-    call(Op::Warp { mask, collective: Collective::Fold(value, op) }) as u32
-}
-
-/// A [`reduce`] that only lanes with the same `operator` take part in.
+/// `operator` folded over the values that the lanes of `mask` gave. They must all name it.
 #[inline]
 #[track_caller]
 pub fn reduce_by(operator: Operator, mask: u32, value: u32) -> u32 {

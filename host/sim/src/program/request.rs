@@ -127,6 +127,8 @@ pub enum Atomic {
 #[derive(Clone, Copy)]
 pub enum Update {
     Apply(Operator, u64),
+    /// The same, where PTX does not tell its true size. It is atomic against those of any size.
+    Widened(Operator, u64),
     CompareExchange {
         expected: u64,
         new: u64,
@@ -191,8 +193,6 @@ pub enum Collective {
         source: u32,
     },
     Reduce(u32, Operator),
-    /// A reduction by a function of the caller's own.
-    Fold(u32, fn(u32, u32) -> u32),
     Named(Named),
 }
 
@@ -203,7 +203,7 @@ impl Collective {
             Collective::Vote(..) => "ballot",
             Collective::Match { .. } => "match",
             Collective::Shuffle { .. } => "shuffle",
-            Collective::Reduce(..) | Collective::Fold(..) => "warp reduction",
+            Collective::Reduce(..) => "warp reduction",
             Collective::Named(_) => "named barrier",
         }
     }
@@ -211,7 +211,7 @@ impl Collective {
     /// What sets it apart from others of its name.
     pub fn qualifiers(self) -> String {
         match self {
-            Collective::Barrier | Collective::Fold(..) => String::new(),
+            Collective::Barrier => String::new(),
             Collective::Vote(vote, _) => format!("{vote:?}"),
             Collective::Match { bits, all, .. } => {
                 format!("{}, {bits} bits", if all { "All" } else { "Any" })
@@ -229,7 +229,7 @@ impl Collective {
     pub fn meets(self, other: Collective) -> bool {
         use Collective::*;
         match (self, other) {
-            (Barrier, Barrier) | (Fold(..), Fold(..)) => true,
+            (Barrier, Barrier) => true,
             (Vote(a, _), Vote(b, _)) => a == b,
             (Match { bits, all, .. }, Match { bits: b, all: a, .. }) => (bits, all) == (b, a),
             (Shuffle { mode, .. }, Shuffle { mode: other, .. }) => mode == other,
@@ -251,7 +251,7 @@ impl Update {
         compute: impl FnOnce(u64) -> Option<u64>,
     ) -> Option<u64> {
         match self {
-            Update::Apply(operator, operand) => {
+            Update::Apply(operator, operand) | Update::Widened(operator, operand) => {
                 Some(operator.apply(old, word.truncate(operand), word.bytes(), global))
             }
             Update::CompareExchange { expected, new } => {

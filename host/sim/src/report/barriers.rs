@@ -1,44 +1,10 @@
-//! The ways to misuse a named or split barrier, and their words.
+//! The words for the misuse of a named or split barrier.
 
-use super::describe::who;
 use super::diagnostic::Diagnostic;
-use super::{Place, ThreadAt};
+use super::parts::{BarrierError, Place, ThreadAt};
+use super::words::who;
 
-/// What is wrong with the use of a named or split barrier.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum BarrierError {
-    /// A warp came to a named barrier again, and had not waited for its last round to end.
-    ArrivedTwice,
-    /// Two warps gave a named barrier different numbers of threads.
-    #[non_exhaustive]
-    CountsDiffer {
-        /// That of the later arrival, and that of the other.
-        counts: [u32; 2],
-    },
-    /// More threads arrived than the barrier expects.
-    #[non_exhaustive]
-    TooManyArrivals {
-        /// How many it expects.
-        expected: u32,
-    },
-    /// A thread arrived for a new phase before anyone was known to have waited for the last.
-    RanAhead,
-    /// A thread's wait for a phase was not sure to be over before the next one ended.
-    MissedPhase,
-    /// A thread waited for a phase, by its number, that was not sure to have begun.
-    WaitedEarly,
-    /// A split barrier was initialized when the launch had done that, or used it, already.
-    InitializedTwice,
-    /// PTX named a barrier above 15, or a number of threads that is not that of some whole warps.
-    #[non_exhaustive]
-    Invalid {
-        /// The barrier.
-        id: u32,
-        /// The number of threads.
-        threads: u32,
-    },
-}
+const INIT_FIRST: &str = "one thread calls `init`, and a block barrier comes before any use";
 
 pub fn misuse(
     error: BarrierError,
@@ -60,10 +26,24 @@ pub fn misuse(
                 "name the same warps on both sides, or give each set a barrier of its own",
             )
         }
+        BarrierError::TooManyArrivals { expected: 0 } if other.is_none() => (
+            format!(
+                "a thread arrives at {barrier}, which expects none: its `init` is late or missing"
+            ),
+            INIT_FIRST,
+        ),
         BarrierError::TooManyArrivals { expected: 0 } => (
             format!("a thread arrives at {barrier}, which expects none"),
-            "give it a count first, and do not arrive after `arrive_and_drop`",
+            "do not arrive after `arrive_and_drop`",
         ),
+        BarrierError::LateInit => {
+            labels = ["uses it here", "initializes it here"].map(str::to_owned);
+            let title = match other {
+                Some(_) => format!("the `init` of {barrier} is late: a thread can use it first"),
+                None => format!("a thread waits at {barrier}, whose `init` is late or missing"),
+            };
+            (title, INIT_FIRST)
+        }
         BarrierError::TooManyArrivals { expected } => (
             format!("more threads arrive at {barrier} than the {expected} that it expects"),
             "the count must be that of all who arrive in a phase, whether they wait or not",

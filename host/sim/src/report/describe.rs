@@ -1,60 +1,16 @@
 //! Puts each fault into words.
 
 use super::diagnostic::Diagnostic;
-use super::{
-    Access, AddressError, Awaited, Cause, Fault, Place, Repair, Report, Source, Stuck, ThreadAt,
-};
+use super::stalls::{exits, waits};
+use super::words::{list, name, point, threads, who};
+use super::{Access, AddressError, Cause, Fault, Place, Repair, Report, Source};
 use crate::Scope;
 use std::fmt;
-
-/// How many groups of waiting threads, holders of a lock or runs of numbers a message spells out.
-const SHOWN: usize = 8;
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         describe(self).fmt(f)
     }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let space = if self.shared { "shared " } else { "" };
-        write!(f, "{space}`{}[{}]`", self.buffer, self.index)
-    }
-}
-
-fn point(at: [u32; 3]) -> String {
-    match at {
-        [x, 0, 0] => x.to_string(),
-        [x, y, z] => format!("({x}, {y}, {z})"),
-    }
-}
-
-fn name(block: [u32; 3], thread: [u32; 3]) -> String {
-    format!("block {}, thread {}", point(block), point(thread))
-}
-
-pub(super) fn who(by: &ThreadAt) -> String {
-    name(by.block, by.thread)
-}
-
-/// "thread 3", or "threads 0-39, 42" for sorted numbers.
-fn list(noun: &str, numbers: impl IntoIterator<Item = impl Into<u64>>) -> String {
-    let numbers: Vec<u64> = numbers.into_iter().map(Into::into).collect();
-    let runs: Vec<&[u64]> = numbers.chunk_by(|a, b| a + 1 == *b).collect();
-    let shown = runs.iter().take(2 * SHOWN).map(|run| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    });
-    let mut text = shown.collect::<Vec<_>>().join(", ");
-    if runs.len() > 2 * SHOWN {
-        text += &format!(", ... ({} in all)", numbers.len());
-    }
-    format!("{noun}{} {text}", if numbers.len() == 1 { "" } else { "s" })
-}
-
-fn threads(indices: &[u32]) -> String {
-    list("thread", indices.iter().copied())
 }
 
 fn access(access: &Access) -> String {
@@ -111,65 +67,16 @@ fn race(place: &Place, sides: [&Access; 2], cause: Cause, repairs: &[Repair]) ->
         let lack = match cause {
             Cause::MissingAcquire => "reads here without acquiring",
             Cause::MissingRelease => "writes here without releasing",
+            Cause::UnawaitedCopy => "waits here, but not for that copy",
             _ => "has only block scope here",
         };
         diagnostic = diagnostic.label(&by.source, format!("{} {lack}", who(by)));
     }
+    if repairs.iter().any(|repair| repair.cause == Cause::UnawaitedCopy) {
+        diagnostic = diagnostic
+            .note("`wait_copies::<N>` covers the groups committed before it, but for the last N");
+    }
     diagnostic.help(help)
-}
-
-/// Labels each wait, folding the blocks that wait at one line for one word.
-fn waits(mut diagnostic: Diagnostic, stuck: &[Stuck]) -> Diagnostic {
-    let mut groups: Vec<(&Stuck, usize)> = Vec::new();
-    let mut left_out = 0;
-    for next in stuck {
-        let alike = |first: &Stuck| first.source == next.source && first.awaited == next.awaited;
-        match groups.iter().position(|(first, _)| alike(first)) {
-            Some(group) => groups[group].1 += next.threads.len(),
-            None if groups.len() < SHOWN => groups.push((next, 0)),
-            None => left_out += next.threads.len(),
-        }
-    }
-    for (Stuck { block, threads: waiting, source, awaited }, more) in groups {
-        let mut subject = format!("block {}, {}", point(*block), threads(waiting));
-        if more > 0 {
-            subject += &format!(", and {more} more in other blocks");
-        }
-        let doing = match awaited {
-            Awaited::Word { place, spinning, .. } => {
-                let word =
-                    place.as_ref().map_or("a word outside every buffer".into(), Place::to_string);
-                format!("{} {word}", if *spinning { "spinning on" } else { "waiting for" })
-            }
-            Awaited::Barrier { threads: missing } => {
-                format!("waiting at this barrier for {}", threads(missing))
-            }
-            Awaited::Lanes { operation, warp, lanes } => {
-                let lanes = list("lane", (0..32u32).filter(|lane| lanes >> lane & 1 == 1));
-                format!("waiting at this {operation} for {lanes} of warp {warp}")
-            }
-            Awaited::Arrivals { place, arrived, expected } => {
-                let barrier = place.as_ref().map_or("this barrier".into(), Place::to_string);
-                format!("waiting at {barrier}, where {arrived} of {expected} threads have arrived")
-            }
-            Awaited::Nothing => "running".to_owned(),
-        };
-        diagnostic = diagnostic.label(source, format!("{subject}: {doing}"));
-        if let Awaited::Word { holders, last_writer, .. } = awaited {
-            for by in holders.iter().take(SHOWN) {
-                diagnostic = diagnostic
-                    .label(&by.source, format!("held by {}, which took it here", who(by)));
-            }
-            if let (true, Some(by)) = (holders.is_empty(), last_writer) {
-                diagnostic =
-                    diagnostic.label(&by.source, format!("last changed here by {}", who(by)));
-            }
-        }
-    }
-    if left_out > 0 {
-        diagnostic = diagnostic.note(format!("{left_out} more threads are not shown"));
-    }
-    diagnostic
 }
 
 pub fn preemptions(report: &Report) -> Diagnostic {
@@ -184,8 +91,12 @@ pub fn preemptions(report: &Report) -> Diagnostic {
 fn describe(fault: &Fault) -> Diagnostic {
     let line_of = |file: &String, line: &u32| Source { file: file.clone(), line: *line, column: 0 };
     match fault {
-        Fault::Race { place, first, second, cause, repairs, count } => {
-            repeats(race(place, [first, second], *cause, repairs), *count)
+        Fault::Race { place, aliases, first, second, cause, repairs, count } => {
+            let diagnostic = race(place, [first, second], *cause, repairs);
+            let diagnostic = aliases.iter().fold(diagnostic, |diagnostic, alias| {
+                diagnostic.note(format!("{place} is also {alias}: the arguments overlap"))
+            });
+            repeats(diagnostic, *count)
         }
         Fault::UnwrittenRead { place, by, count } => {
             let diagnostic = Diagnostic::new(format!("read of {place}, which nothing has written"));
@@ -243,13 +154,23 @@ fn describe(fault: &Fault) -> Diagnostic {
                 AddressError::Misaligned => "misaligned access",
                 AddressError::WrongSpace => "access with an address of the wrong state space",
                 AddressError::NoCode => "jump to no function of this signature, or past a table",
+                AddressError::NotReadOnly => "memory that is loaded as read-only is also written",
             };
             Diagnostic::new(title).label(&by.source, format!("{} used {address:#x}", who(by)))
         }
-        Fault::StackOverflow { by, limit } => {
-            Diagnostic::new(format!("stack overflow: a thread has {limit} bytes"))
-                .label(&by.source, format!("called by {}", who(by)))
-                .help("recurse less deeply, or ask for more with `Builder::stack_bytes`")
+        Fault::StackOverflow { on_source, by, limit } => {
+            let title = Diagnostic::new(format!("stack overflow: a thread has {limit} bytes"));
+            if !on_source {
+                return title
+                    .label(&by.source, format!("called by {}", who(by)))
+                    .help("recurse less deeply, or ask for more with `Builder::stack_bytes`");
+            }
+            match by.source.line {
+                0 => title.note(format!("in {}, before its first operation", who(by))),
+                _ => title.label(&by.source, format!("the last operation of {}", who(by))),
+            }
+            .note("code that is not optimized keeps a copy of an array each time that it is moved")
+            .help("recurse less deeply, optimize the kernel crate, or check the kernel's PTX")
         }
         Fault::BarrierMisuse { error, place, by, other } => {
             super::barriers::misuse(*error, place.as_ref(), by, other.as_ref())
@@ -268,8 +189,8 @@ fn describe(fault: &Fault) -> Diagnostic {
                 .label(&by.source, format!("used by {}", who(by)))
                 .note("that lane has exited, is outside the mask, or is past the end of the block")
         }
-        Fault::Deadlock { stuck, unstarted_blocks, unstarted } => {
-            let diagnostic = waits(Diagnostic::new("deadlock"), stuck);
+        Fault::Deadlock { stuck, unstarted_blocks, unstarted, ended, exited } => {
+            let diagnostic = exits(waits(Diagnostic::new("deadlock"), stuck), ended, exited);
             if *unstarted_blocks == 0 {
                 return diagnostic;
             }
@@ -298,6 +219,9 @@ fn describe(fault: &Fault) -> Diagnostic {
             "the launch is too large to check: it has {size} {what}, and the limit is {limit}"
         ))
         .help("check a smaller launch, or run this one with `Options::checked(false)`"),
+        Fault::OutOfHostMemory { requested } => {
+            Diagnostic::new(format!("out of host memory: asked for {requested} bytes"))
+        }
         Fault::CannotRun { reason } => Diagnostic::new(format!("cannot run the launch: {reason}")),
     }
 }

@@ -2,165 +2,10 @@
 //!
 //! Lists of threads hold linear indices within a block, x varying fastest.
 
-use crate::{BarrierError, Scope, Site};
-
-/// A place in the user's source.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Source {
-    /// The path, as the compiler saw it.
-    pub file: String,
-    /// The line, from 1.
-    pub line: u32,
-    /// The column, from 1; 0 when it is not known.
-    pub column: u32,
-}
-
-impl From<Site> for Source {
-    fn from(site: Site) -> Source {
-        Source { file: site.file().to_owned(), line: site.line(), column: site.column() }
-    }
-}
-
-/// A thread at a place in the source.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ThreadAt {
-    /// Its block's coordinates in the grid.
-    pub block: [u32; 3],
-    /// Its coordinates in the block.
-    pub thread: [u32; 3],
-    /// Where it was.
-    pub source: Source,
-}
-
-/// An element of a buffer or shared array.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Place {
-    /// The name of the buffer or array.
-    pub buffer: String,
-    /// The element's index.
-    pub index: u64,
-    /// Whether it is in shared memory.
-    pub shared: bool,
-}
-
-/// One side of a race.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Access {
-    /// Who made it, and where.
-    pub by: ThreadAt,
-    /// Whether it wrote.
-    pub write: bool,
-    /// The scope of an atomic access; `None` for a plain one.
-    pub scope: Option<Scope>,
-    /// Whether an asynchronous copy made it, which `by` began.
-    pub copy: bool,
-}
-
-/// Why two accesses were not ordered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Cause {
-    /// No barrier and no chain of atomic operations leads from one to the other.
-    NoSynchronization,
-    /// A chain of atomic operations does, but a read in it does not acquire.
-    MissingAcquire,
-    /// A chain of atomic operations does, but a write in it does not release.
-    MissingRelease,
-    /// A chain of atomic operations does, but it lacks both.
-    MissingReleaseAndAcquire,
-    /// An operation has block scope where device scope is needed.
-    ScopeTooNarrow,
-    /// Both are atomic, but they overlap with different sizes.
-    MixedSizes,
-    /// The first access is too far back for the checker to say what is missing.
-    Unknown,
-    /// The first access is a copy's, and no wait for that is ordered before the second.
-    UnawaitedCopy,
-}
-
-/// An operation that, made stronger, would help to order a race.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Repair {
-    /// What it lacks: `MissingAcquire`, `MissingRelease` or `ScopeTooNarrow`.
-    pub cause: Cause,
-    /// The operation.
-    pub by: ThreadAt,
-}
-
-/// The threads of a block that wait at one barrier call.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Arrivals {
-    /// The call.
-    pub source: Source,
-    /// The threads.
-    pub threads: Vec<u32>,
-}
-
-/// Threads of one block that wait at one line for the same thing.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stuck {
-    /// The block's coordinates.
-    pub block: [u32; 3],
-    /// The threads.
-    pub threads: Vec<u32>,
-    /// Where they are.
-    pub source: Source,
-    /// What they wait for.
-    pub awaited: Awaited,
-}
-
-/// What a thread waits for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Awaited {
-    /// A change to a word of memory.
-    #[non_exhaustive]
-    Word {
-        /// The word; `None` outside every buffer and shared array.
-        place: Option<Place>,
-        /// Whether the thread polls it in a loop of its own, as against a wait of the library.
-        spinning: bool,
-        /// Who holds it and where they took it, if it is one of the library's locks.
-        holders: Vec<ThreadAt>,
-        /// Who last changed it with an atomic operation, if the launch is checked.
-        last_writer: Option<ThreadAt>,
-    },
-    /// Other threads, at a block barrier.
-    #[non_exhaustive]
-    Barrier {
-        /// The threads that have neither arrived nor exited.
-        threads: Vec<u32>,
-    },
-    /// Other lanes, at a warp collective.
-    #[non_exhaustive]
-    Lanes {
-        /// The kind of collective, such as `"ballot"`.
-        operation: &'static str,
-        /// The warp's index in its block.
-        warp: u32,
-        /// A bit for each lane that has neither arrived nor exited.
-        lanes: u32,
-    },
-    /// Nothing that the simulator can name: the thread is running.
-    Nothing,
-    /// Arrivals at a named or split barrier.
-    #[non_exhaustive]
-    Arrivals {
-        /// The split barrier; `None` for a named one.
-        place: Option<Place>,
-        /// How many threads have arrived. At a named barrier each warp counts as 32.
-        arrived: u32,
-        /// How many it expects.
-        expected: u32,
-    },
-}
+use super::parts::{
+    Access, AddressError, Arrivals, BarrierError, Cause, Exited, Place, Repair, Source, Stuck,
+    ThreadAt,
+};
 
 /// Something wrong with a launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -171,6 +16,8 @@ pub enum Fault {
     Race {
         /// The element.
         place: Place,
+        /// The same bytes in the other arguments that overlap there.
+        aliases: Vec<Place>,
         /// The access that ran first.
         first: Access,
         /// The access that ran second.
@@ -249,6 +96,10 @@ pub enum Fault {
         unstarted_blocks: u64,
         /// The linear indices of up to 1,024 of them.
         unstarted: Vec<u64>,
+        /// The linear indices of up to 1,024 of the blocks that have ended.
+        ended: Vec<u64>,
+        /// Who has exited from the other blocks.
+        exited: Vec<Exited>,
     },
     /// No thread finished for [`Options::step_limit`](crate::Options::step_limit) steps. The launch
     /// may be stuck, or only long.
@@ -301,7 +152,7 @@ pub enum Fault {
         /// How many can be checked.
         limit: u64,
     },
-    /// The launch or its options are not valid, or the host lacks the memory for it.
+    /// The launch or its options are not valid.
     #[non_exhaustive]
     CannotRun {
         /// Why.
@@ -342,10 +193,12 @@ pub enum Fault {
         /// What is wrong with it.
         error: AddressError,
     },
-    /// A call in PTX needed more stack than a GPU's thread would have.
+    /// A thread needed more stack than it has. From PTX, that is what a GPU's thread would have.
     #[non_exhaustive]
     StackOverflow {
-        /// The call.
+        /// Whether the kernel's source ran, whose stack is the simulator's own.
+        on_source: bool,
+        /// From PTX, the call. From the source, the thread's last operation, if it made any.
         by: ThreadAt,
         /// The size of the stack in bytes.
         limit: u64,
@@ -376,18 +229,10 @@ pub enum Fault {
         /// Where the thread began it.
         by: ThreadAt,
     },
-}
-
-/// What is wrong with an address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum AddressError {
-    /// It is in no argument, shared array, variable or live frame.
-    Wild,
-    /// It is not a multiple of the size of the access.
-    Misaligned,
-    /// It is of another state space than the instruction names.
-    WrongSpace,
-    /// A call or branch goes to no function of that signature, or past its table.
-    NoCode,
+    /// The host lacks the memory for the launch. It comes as `Error::OutOfHostMemory`.
+    #[non_exhaustive]
+    OutOfHostMemory {
+        /// The bytes that were refused.
+        requested: u64,
+    },
 }

@@ -4,16 +4,28 @@ mod barriers;
 mod describe;
 mod diagnostic;
 mod fault;
+mod parts;
+mod stalls;
+mod words;
 
-pub use barriers::BarrierError;
-pub use fault::{
-    Access, AddressError, Arrivals, Awaited, Cause, Fault, Place, Repair, Source, Stuck, ThreadAt,
+pub use fault::Fault;
+pub use parts::{
+    Access, AddressError, Arrivals, Awaited, BarrierError, Cause, Exited, Place, Repair, Source,
+    Stuck, ThreadAt,
 };
 
-use crate::options::REPLAY_VARIABLE;
-use crate::{Launch, Options};
-
+use crate::schedule::REPLAY_VARIABLE;
 use std::fmt;
+
+/// The result of a launch without faults.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What was suspect, but not an error under the launch's options.
+    pub warnings: Vec<Fault>,
+    /// How many times the scheduler let a thread take a step.
+    pub steps: u64,
+}
 
 /// The faults of one launch. It prints like a compiler's diagnostics.
 #[derive(Clone, PartialEq, Eq)]
@@ -36,22 +48,6 @@ pub struct Report {
     pub preempted: Vec<ThreadAt>,
     /// The number to which `explore` cut the resident blocks down.
     pub(crate) few_resident: Option<u32>,
-}
-
-impl Report {
-    /// A report with no faults yet.
-    pub(crate) fn new(launch: &Launch, options: &Options) -> Report {
-        Report {
-            kernel: launch.kernel.to_owned(),
-            faults: Vec::new(),
-            warnings: Vec::new(),
-            seed: options.replay.seed,
-            replay: options.replay.to_string(),
-            preemptions: 0,
-            preempted: Vec::new(),
-            few_resident: options.few_resident(launch),
-        }
-    }
 }
 
 impl fmt::Display for Report {

@@ -17,7 +17,7 @@ fn a_ticket_lock_hands_over_in_constant_steps() {
         let words = Words::zeroed(3);
         let outcome = words.run([600, 32], &seed(n), |w| {
             let value = w.add(0, Relaxed, Device);
-            w.wait(1, Acquire, Until::Reaches { shift: 0, value });
+            w.wait(1, Acquire, Until::Reaches { value });
             w.set(2, w.get(2) + 1);
             w.add(1, Release, Device);
         });
@@ -53,11 +53,11 @@ fn collectives_leave_out_exited_lanes() {
             return;
         }
         assert_eq!(ops::ballot(!0, lane.is_multiple_of(2)), 0x5555_0000);
-        assert_eq!(ops::shuffle(!0, lane, 31 - lane), None);
-        assert_eq!(ops::shuffle(!0, lane, lane ^ 1), Some(lane ^ 1));
+        assert_eq!(ops::shuffle_by(ShuffleMode::Index, !0, lane, 31 - lane), None);
+        assert_eq!(ops::shuffle_by(ShuffleMode::Index, !0, lane, lane ^ 1), Some(lane ^ 1));
         assert_eq!(ops::match_any(!0, (lane / 8).into()), 0xff << (lane & 24));
-        assert_eq!(ops::reduce(!0, lane, u32::min), 16);
-        assert_eq!(ops::block_barrier(lane == 20), (2, 32));
+        assert_eq!(ops::reduce_by(Operator::Min, !0, lane), 16);
+        assert_eq!(ops::block_count(lane == 20), 2);
     };
     for n in 0..4 {
         let outcome = Words::zeroed(1).run([2, 70], &seed(n), body).unwrap();
@@ -99,28 +99,28 @@ fn every_block_runs_once_in_a_seeded_order() {
 }
 
 #[test]
-fn a_panic_ends_the_launch_and_unwinds_every_thread() {
-    struct Guard<'a>(&'a Words, &'a Cell<i32>);
+fn a_panic_ends_the_launch_and_unwinds_only_its_own_thread() {
+    struct Guard<'a>(&'a Words, &'a Cell<usize>);
     impl Drop for Guard<'_> {
         fn drop(&mut self) {
-            self.1.set(self.1.get() - 1);
-            ops::block_barrier(false);
+            self.1.set(self.1.get() + 1);
+            ops::block_barrier();
             self.0.store(0, 0, Release, Device);
         }
     }
-    let guards = Cell::new(0);
-    let expected = line!() + 5;
+    let dropped = Cell::new(0);
+    let expected = line!() + 4;
     let found = faults([2, 32], seed(0), |w| {
-        guards.set(guards.get() + 1);
-        let _guard = Guard(w, &guards);
-        ops::block_barrier(false);
+        let _guard = Guard(w, &dropped);
+        ops::block_barrier();
         assert!(thread() != 7, "seven");
+        ops::block_barrier();
     });
+    assert_eq!(dropped.get(), found.len());
     for fault in found {
         let Fault::Panic { message, line, thread, .. } = fault else { panic!("{fault}") };
         assert_eq!((message.as_str(), line, thread), ("seven", expected, [7, 0, 0]));
     }
-    assert_eq!(guards.get(), 0);
 }
 
 #[test]
@@ -156,9 +156,9 @@ fn a_destructor_that_spins_does_not_hang_a_failed_launch() {
     }
     let found = faults([1, 2], seed(0), |w| {
         let _stubborn = Stubborn(w);
-        ops::block_barrier(false);
+        ops::block_barrier();
         assert_eq!(thread(), 0);
-        ops::block_barrier(false);
+        ops::block_barrier();
     });
     assert!(found.iter().all(|fault| matches!(fault, Fault::Panic { thread: [1, 0, 0], .. })));
 }

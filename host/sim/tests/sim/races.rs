@@ -55,13 +55,13 @@ fn the_repair_is_found_through_barriers_and_other_threads() {
         if (block(), thread()) == (0, 1) {
             w.set(0, 1);
         }
-        let turn = Until::Reaches { shift: 0, value: block() };
+        let turn = Until::Reaches { value: block() };
         match (block(), thread()) {
             (1, 0) => _ = w.wait(1, Relaxed, turn),
             (_, 0) => _ = w.wait(1, Acquire, turn),
             _ => {}
         }
-        ops::block_barrier(false);
+        ops::block_barrier();
         match (block(), thread()) {
             (2, 1) => _ = w.get(0),
             (_, 0) => w.store(1, block() + 1, Release, Device),
@@ -85,12 +85,12 @@ fn votes_and_shuffles_order_nothing_and_barriers_do() {
         }
     };
     passes([1, 32], exchange(|| ops::warp_barrier(!0)), |_| {});
-    passes([1, 64], exchange(|| _ = ops::block_barrier(true)), |_| {});
+    passes([1, 64], exchange(|| ops::block_barrier()), |_| {});
     let loose: [fn(); 4] = [
         || _ = ops::ballot(!0, true),
-        || _ = ops::shuffle(!0, 0, 0),
+        || _ = ops::shuffle_by(ShuffleMode::Index, !0, 0, 0),
         || _ = ops::match_any(!0, 0),
-        || _ = ops::reduce(!0, 0, u32::max),
+        || _ = ops::reduce_by(Operator::Max, !0, 0),
     ];
     for fault in loose.into_iter().flat_map(|meet| faults([1, 32], seed(0), exchange(meet))) {
         assert!(matches!(fault, Fault::Race { cause: Cause::NoSynchronization, count: 32, .. }));

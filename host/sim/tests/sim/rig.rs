@@ -52,25 +52,21 @@ impl Words {
     }
 
     #[track_caller]
-    pub fn update(
-        &self,
-        index: usize,
-        order: Order,
-        scope: Scope,
-        f: impl FnOnce(u64) -> Option<u64>,
-    ) -> u32 {
+    pub fn swap(&self, index: usize, value: u32, order: Order, scope: Scope) -> u32 {
         // SAFETY: `at` checks the bounds.
-        unsafe { ops::update(self.at(index), 4, order, scope, f) as u32 }
+        unsafe { ops::apply(self.at(index), 4, order, scope, Operator::Swap, value.into()) as u32 }
     }
 
     #[track_caller]
     pub fn add(&self, index: usize, order: Order, scope: Scope) -> u32 {
-        self.update(index, order, scope, |old| Some(old + 1))
+        // SAFETY: `at` checks the bounds.
+        unsafe { ops::apply(self.at(index), 4, order, scope, Operator::Add, 1) as u32 }
     }
 
     #[track_caller]
     pub fn try_lock(&self, index: usize, order: Order, scope: Scope) -> bool {
-        self.update(index, order, scope, |old| (old == 0).then_some(1)) == 0
+        // SAFETY: `at` checks the bounds.
+        unsafe { ops::compare_exchange(self.at(index), 4, order, scope, 0, 1) == 0 }
     }
 
     #[track_caller]
@@ -101,7 +97,7 @@ impl Words {
             buffers: &[words],
             shared: &[scratch],
         };
-        run(&launch, options, &mut |_| {}, &|| body(self))
+        run_kernel(&launch, options, &mut |_| {}, &|| body(self))
     }
 }
 

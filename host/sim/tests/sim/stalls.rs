@@ -29,7 +29,7 @@ fn endless_spin_loops_are_deadlocks() {
         |w| while w.load(0, Acquire, Device) == 0 {},
         |w| while w.get(0) == 0 {},
         |w| while w.load(0, Relaxed, Device) + w.load(1, Relaxed, Device) == 0 {},
-        |w| while w.update(0, Acquire, Device, |_| Some(1)) == 1 {},
+        |w| while w.swap(0, 1, Acquire, Device) == 1 {},
         |w| while ops::ballot(!0, w.load(0, Relaxed, Device) != 0) == 0 {},
         |w| {
             let mut nanos = 1;

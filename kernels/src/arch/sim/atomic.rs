@@ -131,7 +131,7 @@ pub(crate) unsafe fn wait(
     let until = match until {
         Until::Equal { mask, value } => sim::Until::Equal { mask, value },
         Until::Differs { mask, value } => sim::Until::Differs { mask, value },
-        Until::Reaches { value } => sim::Until::Reaches { shift: 0, value },
+        Until::Reaches { value } => sim::Until::Reaches { value },
     };
     // SAFETY: the caller's promise.
     unsafe { ops::wait(at, bytes, order.into(), scope.into(), until) }

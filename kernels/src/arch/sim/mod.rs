@@ -17,8 +17,8 @@ pub(crate) use core::ptr::with_exposed_provenance_mut as global_pointer;
 
 use warpsync_sim::ops;
 pub(crate) use warpsync_sim::ops::{
-    block_all, block_any, block_count, block_dim, block_index, grid_dim, out_of_bounds,
-    thread_index,
+    block_all, block_any, block_barrier, block_count, block_dim, block_index, grid_dim,
+    out_of_bounds, thread_index,
 };
 
 pub(crate) use self::{read as view_read, write as view_write};
@@ -33,11 +33,6 @@ pub(crate) use warp::*;
 pub(crate) mod private {
     pub use super::polling::polling;
     pub use warpsync_sim::ops::shared_array as dynamic_shared;
-}
-
-#[track_caller]
-pub(crate) fn block_barrier() {
-    ops::block_barrier(false);
 }
 
 /// # Safety

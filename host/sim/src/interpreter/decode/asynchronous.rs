@@ -22,21 +22,24 @@ impl<'a> Decoder<'a, '_> {
         match opcode {
             "cp" if i.has("async") => self.copy_async(i),
             "mbarrier" => self.mbarrier(i),
-            "warpsync" if i.has("split") => {
-                let event = i.require(&[
-                    ("armed", SplitEvent::Armed),
-                    ("arriving", SplitEvent::Arriving),
-                    ("dropping", SplitEvent::Dropping),
-                    ("awaiting", SplitEvent::Awaiting),
-                    ("passed", SplitEvent::Passed),
-                ])?;
-                let [address, phase] = i.operands()?;
-                let (word, phase) = (self.word(i, &address)?, self.source(&phase, Type::U32)?);
-                self.note(word, event, phase);
-                Ok(())
-            }
             _ => Err(i.lacked()),
         }
+    }
+
+    /// What follows the name of a split barrier's mark: an event, an address and a phase.
+    pub(super) fn split_mark(&mut self, mut i: Instruction<'a>) -> Result<()> {
+        let event = match i.opcode {
+            "armed" => SplitEvent::Armed,
+            "arriving" => SplitEvent::Arriving,
+            "dropping" => SplitEvent::Dropping,
+            "awaiting" => SplitEvent::Awaiting,
+            "passed" => SplitEvent::Passed,
+            _ => return Err(i.lacked()),
+        };
+        let [address, phase] = i.operands()?;
+        let (word, phase) = (self.word(&mut i, &address)?, self.source(&phase, Type::U32)?);
+        self.note(word, event, phase);
+        i.finish()
     }
 
     fn word(&mut self, i: &mut Instruction<'a>, address: &Operand<'a>) -> Result<Word> {

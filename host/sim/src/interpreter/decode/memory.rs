@@ -4,7 +4,7 @@ use super::Decoder;
 use super::instruction::{Instruction, Operand};
 use super::names::Name;
 use crate::interpreter::Result;
-use crate::interpreter::code::{Access, Action, Space, Strength, Value, window};
+use crate::interpreter::code::{Access, Action, Space, Strength, Value, Width, window};
 use crate::interpreter::compute::{Form, Kind, Operation, Type, outcome};
 use crate::program::Operator;
 use crate::{Order, Scope};
@@ -29,7 +29,7 @@ const ORDERS: [(&str, Order); 4] = [
 /// Takes the modifiers that are only about caches.
 pub(super) fn drop_hints(i: &mut Instruction) {
     let hint = |name: &str| {
-        let operator = ["nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1", "L2"].contains(&name);
+        let operator = ["ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1", "L2"].contains(&name);
         (operator || name.starts_with("L1::") || name.starts_with("L2::")).then_some(())
     };
     while i.take(hint).is_some() {}
@@ -88,9 +88,9 @@ impl<'a> Decoder<'a, '_> {
         let (ty, count) = (i.ty()?, i.choose(&[("v2", 2), ("v4", 4)]).unwrap_or(1));
         let stores = i.opcode == "st";
         let strength = match i.choose(&[ORDERS[0], ORDERS[if stores { 2 } else { 1 }]]) {
-            Some(_) if ty.bits < 16 => return Err(i.lacked()),
             Some(order) => Strength::Strong(order, i.require(&SCOPES)?),
-            None if i.has("volatile") && ty.bits >= 16 => Strength::Volatile,
+            None if i.has("volatile") => Strength::Volatile,
+            None if i.opcode == "ldu" || (!stores && i.has("nc")) => Strength::ReadOnly,
             None => Strength::Weak,
         };
         i.has("weak");
@@ -126,8 +126,15 @@ impl<'a> Decoder<'a, '_> {
         if ty.bits < 16 || (operator.is_none() && !i.has("cas")) {
             return Err(i.lacked());
         }
-        let order = i.choose(&ORDERS).unwrap_or(Order::Relaxed);
-        let strength = Strength::Strong(order, i.choose(&SCOPES).unwrap_or(Scope::Device));
+        let (order, scope) = (i.choose(&ORDERS).unwrap_or(Order::Relaxed), i.choose(&SCOPES));
+        let strength = Strength::Strong(order, scope.unwrap_or(Scope::Device));
+        // The library's own always name their scope.
+        let is_bitwise = matches!(operator, Some(Operator::And | Operator::Or | Operator::Xor));
+        let width = if is_bitwise && scope.is_none() && ty.bits == 32 {
+            Width::Unknown
+        } else {
+            Width::Whole
+        };
         if !returns {
             i.operands.insert(0, Operand::Name("_", 0));
         }
@@ -138,7 +145,7 @@ impl<'a> Decoder<'a, '_> {
         let (base, access) = self.access(i, &address, space, ty, strength)?;
         let from = [base, self.source(&operand, ty)?, self.source(&new, ty)?];
         let to = self.destination(&to)?;
-        self.emit(Action::Atomic { access, operator, returns }, to, &from);
+        self.emit(Action::Atomic { access, operator, returns, width }, to, &from);
         Ok(())
     }
 

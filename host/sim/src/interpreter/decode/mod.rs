@@ -11,7 +11,8 @@ mod operands;
 mod warp;
 
 use super::code::{Action, Function, Signature, Slice, Step, Value};
-use super::link::{Linker, MOST_STACK_BYTES, Place};
+use super::kernel::{MOST_STACK_BYTES, Place};
+use super::linker::Linker;
 use super::read::{Header, element_type, lacks};
 use super::{Refusal, Result};
 use instruction::{Instruction, Operand};
@@ -45,8 +46,9 @@ struct Jump<'a> {
     line: u32,
 }
 
-/// Appends a function's steps to the kernel that is being linked.
-pub fn function(linker: &mut Linker, header: &Header) -> Result<Function> {
+/// Appends a function's steps to the kernel that is being linked. With the function come the
+/// sizes of its registers, in words.
+pub fn function(linker: &mut Linker, header: &Header) -> Result<(Function, Vec<u8>)> {
     let ItemKind::Function(written) = Item::at(&linker.module.text, header.position)?.kind else {
         unreachable!("a header is that of a function")
     };
@@ -69,7 +71,8 @@ pub fn function(linker: &mut Linker, header: &Header) -> Result<Function> {
     }
     decoder.emit(Action::Return, Value::SINK, &[]);
     decoder.resolve_jumps()?;
-    Ok(Function { registers: decoder.names.registers, ..decoder.function })
+    let (end, words) = (decoder.next_step() as u32, decoder.names.words);
+    Ok((Function { end, registers: words.len() as u32, ..decoder.function }, words))
 }
 
 impl<'a> Decoder<'a, '_> {
@@ -129,8 +132,9 @@ impl<'a> Decoder<'a, '_> {
             StatementKind::Mark(mark @ (ALLOW_RACES | CHECK_RACES)) => {
                 self.emit(Action::AllowRaces(mark == ALLOW_RACES), Value::SINK, &[]);
             }
-            StatementKind::Mark(mark) if mark.starts_with(SPLIT) => {
-                self.written(&ptx::Instruction::parse(mark.trim_start_matches('/'), self.line)?)?;
+            StatementKind::Mark(mark) if let Some(event) = mark.strip_prefix(SPLIT) => {
+                let written = ptx::Instruction::parse(event, self.line)?;
+                self.split_mark(Instruction::new(&written, self.line)?)?;
             }
             // Line 0 is for code that the compiler could give no line.
             StatementKind::Mark(_)
@@ -153,8 +157,8 @@ impl<'a> Decoder<'a, '_> {
     fn declare(&mut self, declared: &Declaration<'a>) -> Result<()> {
         match declared.space {
             ".reg" => {
-                element_type(declared)?;
-                self.names.define_registers(declared.name, declared.count);
+                let words = element_type(declared)?.bits.div_ceil(32);
+                self.names.define_registers(declared.name, declared.count, words);
             }
             ".param" => _ = self.allot(declared)?,
             ".local" => {
@@ -188,7 +192,7 @@ impl<'a> Decoder<'a, '_> {
             "ld" | "ldu" | "st" | "atom" | "red" | "cvta" | "isspacep" | "fence" | "membar"
             | "prefetch" => self.memory(i),
             "bar" | "barrier" | "shfl" | "vote" | "match" | "redux" | "activemask" => self.warp(i),
-            "cp" | "mbarrier" | "warpsync" => self.asynchronous(i),
+            "cp" | "mbarrier" => self.asynchronous(i),
             "mov" => self.copy(i),
             "cvt" => self.convert(i),
             "setp" | "set" => self.compare(i),

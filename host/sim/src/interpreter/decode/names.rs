@@ -25,16 +25,17 @@ pub struct Names<'a> {
     /// For each scope, the one around it.
     parents: Vec<Option<Scope>>,
     names: FxHashMap<(Scope, &'a str), Name<'a>>,
-    /// The `N` of each `.reg name<N>`, whose registers are made when they are first used.
-    families: FxHashMap<(Scope, &'a str), u64>,
-    pub registers: u32,
+    /// The `N` and the words of each `.reg name<N>`, whose registers are made at their first use.
+    families: FxHashMap<(Scope, &'a str), (u64, u8)>,
+    /// The size of each register. One that PTX does not declare has none.
+    pub words: Vec<u8>,
     depth: usize,
 }
 
 impl<'a> Names<'a> {
     pub fn new() -> Names<'a> {
         let (names, families) = Default::default();
-        Names { scope: 0, parents: vec![None], names, families, registers: 1, depth: 0 }
+        Names { scope: 0, parents: vec![None], names, families, words: vec![0], depth: 0 }
     }
 
     /// Returns how deep the new scope is.
@@ -51,19 +52,23 @@ impl<'a> Names<'a> {
     }
 
     pub fn temporary(&mut self) -> Value {
-        self.registers += 1;
-        Value::register(self.registers - 1)
+        self.register(0)
+    }
+
+    fn register(&mut self, words: u8) -> Value {
+        self.words.push(words);
+        Value::register(self.words.len() as u32 - 1)
     }
 
     pub fn define(&mut self, name: &'a str, meaning: Name<'a>) {
         self.names.insert((self.scope, name), meaning);
     }
 
-    pub fn define_registers(&mut self, name: &'a str, count: Option<u64>) {
+    pub fn define_registers(&mut self, name: &'a str, count: Option<u64>, words: u8) {
         match count {
-            Some(count) => _ = self.families.insert((self.scope, name), count),
+            Some(count) => _ = self.families.insert((self.scope, name), (count, words)),
             None => {
-                let register = self.temporary();
+                let register = self.register(words);
                 self.define(name, Name::Register(register));
             }
         }
@@ -79,10 +84,10 @@ impl<'a> Names<'a> {
             if let Some(found) = self.names.get(&(scope, name)) {
                 return Some(found.clone());
             }
-            if let Some(&count) = self.families.get(&(scope, family))
+            if let Some(&(count, words)) = self.families.get(&(scope, family))
                 && name[family.len()..].parse().is_ok_and(|number: u64| number < count)
             {
-                let register = Name::Register(self.temporary());
+                let register = Name::Register(self.register(words));
                 self.names.insert((scope, name), register.clone());
                 return Some(register);
             }

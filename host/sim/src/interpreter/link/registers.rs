@@ -3,7 +3,7 @@
 //! A compiler gives nearly every value a register of its own. Thousands of threads with thousands
 //! of registers each would not fit in any cache.
 
-use crate::interpreter::code::{Action, Function, Step, Value};
+use crate::interpreter::code::{Function, Step, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Life {
@@ -23,11 +23,7 @@ pub fn reuse(function: &mut Function, all: &mut [Step], tables: &[Vec<u32>]) {
     // A run can be left anywhere, but entered only at its start.
     let mut entered = vec![false; steps.len()];
     for step in &*steps {
-        let targets = match &step.action {
-            Action::Branch { target, .. } => std::slice::from_ref(target),
-            Action::Switch(table) => &tables[*table as usize],
-            _ => &[],
-        };
+        let (targets, _) = step.successors(tables);
         targets.iter().for_each(|&target| entered[target as usize - start] = true);
     }
 

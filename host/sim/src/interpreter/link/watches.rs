@@ -23,7 +23,7 @@ pub fn find(steps: &mut [Step], constants: &[u64]) {
     for index in 0..steps.len() {
         let Step { action: Action::Load(access, _), to, .. } = steps[index] else { continue };
         let word = Field { register: to, bits: 8 * access.bytes, shift: 0, minus: None };
-        if access.strength != Strength::Weak
+        if !matches!(access.strength, Strength::Weak | Strength::ReadOnly)
             && let Some((watch, other)) = test_of(word, &steps[index + 1..], constants)
         {
             steps[index].action = Action::Load(access, Some(watch));

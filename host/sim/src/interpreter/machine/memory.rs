@@ -11,7 +11,7 @@ use crate::{AddressError, Fault, Order, Scope, Until};
 impl Access {
     fn ordering(&self) -> Option<(Order, Scope)> {
         match self.strength {
-            Strength::Weak => None,
+            Strength::Weak | Strength::ReadOnly => None,
             Strength::Volatile => Some((Order::Relaxed, Scope::System)),
             Strength::Strong(order, scope) => Some((order, scope)),
         }
@@ -58,7 +58,10 @@ impl Running<'_, '_> {
             matches!(access.strength, Strength::Strong(..)),
         );
         match target {
-            Target::Host(at) => return Err(Stop::Ask(self.request(step, at)?)),
+            Target::Host(at) => {
+                self.keep_read_only(at, address, access, !loads)?;
+                return Err(Stop::Ask(self.request(step, at)?));
+            }
             Target::Local(_) if strong => {
                 return Err(Stop::Fault(Box::new(Fault::LocalAtomic { by: self.here() })));
             }
@@ -76,6 +79,24 @@ impl Running<'_, '_> {
                 self.loaded(step, number(&self.world.addresses.parameters[bytes]), None);
             }
             Target::Parameter(_) => return Err(self.bad(address, AddressError::WrongSpace)),
+        }
+        Ok(())
+    }
+
+    /// `at` is the host's address for `address`.
+    #[inline]
+    pub(super) fn keep_read_only(
+        &mut self,
+        at: *mut u8,
+        address: u64,
+        access: &Access,
+        write: bool,
+    ) -> Result<(), Stop> {
+        let counts = self.world.kernel.has_read_only_loads
+            && (write || access.strength == Strength::ReadOnly)
+            && !self.world.addresses.stage.space.is_shared(at.addr());
+        if counts && self.world.read_only.clashes(at.addr(), access.bytes, write) {
+            return Err(self.bad(address, AddressError::NotReadOnly));
         }
         Ok(())
     }
@@ -122,7 +143,7 @@ impl Running<'_, '_> {
         let (access, at_step) = (access_of(step), self.thread.frame.step);
         let bytes = usize::from(access.bytes);
         match (step.action, access.strength) {
-            (Action::Load(..), Strength::Weak) => {
+            (Action::Load(..), Strength::Weak | Strength::ReadOnly) => {
                 // SAFETY: `resolve` found these bytes aligned and in the launch's memory, which no
                 // reference and no other host thread reaches during the launch. The read is
                 // volatile because the bytes are the machine's, padding among them.
@@ -174,7 +195,8 @@ fn awaited(watch: Watch, last: u64, other: u64) -> Option<Until> {
                 Until::Equal { mask, value }
             })
         }
-        Watch::Reaches => Some(Until::Reaches { shift: 0, value: other as u32 })
-            .filter(|until| !until.holds(last)),
+        Watch::Reaches => {
+            Some(Until::Reaches { value: other as u32 }).filter(|until| !until.holds(last))
+        }
     }
 }

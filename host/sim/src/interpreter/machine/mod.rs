@@ -6,18 +6,21 @@ mod addresses;
 mod asynchronous;
 mod memory;
 mod print;
+mod read_only;
 mod taint;
 mod thread;
 mod warp;
+mod widened;
 
-use super::code::{Action, Special, Step, Value, window};
-use super::link::{Kernel, MOST_STACK_BYTES, Place};
+use super::code::{Action, Special, Step, Value, Width, window};
+use super::kernel::{Kernel, MOST_STACK_BYTES, Place};
 use super::{Arguments, Trap};
 use crate::engine::Stage;
 use crate::launch::coordinates;
 use crate::program::{Fatal, Op, Origin, Program, Request, Slot};
 use crate::{AddressError, Fault, Memory, Source, ThreadAt};
 use addresses::Addresses;
+use read_only::ReadOnly;
 use std::ops::Range;
 use taint::{Cause, Taint};
 use thread::Thread;
@@ -46,6 +49,7 @@ struct World<'a> {
     addresses: Addresses<'a>,
     /// The causes of undefined values that were shuffled, which travel as an index into this.
     shuffled: Vec<Cause>,
+    read_only: ReadOnly,
 }
 
 /// A thread while it runs.
@@ -73,7 +77,8 @@ impl<'a> Machine<'a> {
         arguments: &'a Arguments<'a>,
     ) -> Machine<'a> {
         let addresses = Addresses { stage, variables, parameters };
-        let world = World { kernel, arguments, addresses, shuffled: Vec::new() };
+        let (shuffled, read_only) = Default::default();
+        let world = World { kernel, arguments, addresses, shuffled, read_only };
         let threads = (0..stage.shape.slots()).map(|_| None).collect();
         let blocks = vec![[0; 3]; stage.shape.block_slots as usize];
         Machine { threads, spare: Vec::new(), blocks, world }
@@ -91,13 +96,17 @@ impl Program for Machine<'_> {
         reply: u64,
         next: &mut Option<Request>,
     ) -> Result<bool, Fatal> {
-        let thread = self.threads[slot as usize].get_or_insert_with(|| {
-            let Stage { launch, shape, .. } = self.world.addresses.stage;
-            let index = coordinates(shape.index_of(slot).into(), launch.block);
-            let mut thread = self.spare.pop().unwrap_or_default();
-            thread.start(&self.world.kernel.entry, self.blocks[shape.block_slot(slot)], index);
-            thread
-        });
+        let thread = match &mut self.threads[slot as usize] {
+            Some(thread) => thread,
+            empty => {
+                let Stage { launch, shape, .. } = self.world.addresses.stage;
+                let index = coordinates(shape.index_of(slot).into(), launch.block);
+                let (mut thread, block) =
+                    (self.spare.pop().unwrap_or_default(), self.blocks[shape.block_slot(slot)]);
+                thread.start(&self.world.kernel.entry, block, index)?;
+                empty.insert(thread)
+            }
+        };
         let mut running = Running { slot, thread, world: &mut self.world };
         let stop = running.run(reply);
         let mut step = running.thread.frame.step;
@@ -143,6 +152,9 @@ impl<'a> Running<'_, 'a> {
         if std::mem::take(&mut self.thread.asked) {
             let step = &steps[self.thread.frame.step as usize];
             match step.action {
+                Action::Atomic { width, .. } if width != Width::Whole => {
+                    self.finish_widened(step, reply)
+                }
                 Action::Load(..) | Action::Store(_) | Action::Atomic { .. } => {
                     self.finish_access(step, reply)
                 }
@@ -194,6 +206,8 @@ impl<'a> Running<'_, 'a> {
                     None,
                 );
             }
+            Action::Guess(ref access) => self.guess(step, access)?,
+            Action::Atomic { width, .. } if width != Width::Whole => self.begin_widened(step)?,
             Action::Load(..) | Action::Store(_) | Action::Atomic { .. } => {
                 self.begin_access(step)?
             }
@@ -295,16 +309,15 @@ impl<'a> Running<'_, 'a> {
                 MOST_STACK_BYTES
             }
         });
-        self.thread.call(function, call);
-        if self.thread.frame.depth > limit {
-            self.thread.leave();
-            self.thread.frame.step -= 1;
+        if self.thread.frame.depth + function.stack_bytes > limit {
+            let (by, limit) = (self.here(), limit as u64);
             return Err(Stop::Fault(Box::new(Fault::StackOverflow {
-                by: self.here(),
-                limit: limit as u64,
+                on_source: false,
+                by,
+                limit,
             })));
         }
-        Ok(())
+        self.thread.call(function, call).map_err(Stop::Fault)
     }
 
     /// The place that reports show for a step of this thread: the innermost Rust line, if any.

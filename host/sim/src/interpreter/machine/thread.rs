@@ -1,11 +1,10 @@
 //! One thread's registers, frames and local memory.
 
 use super::taint::Taints;
+use crate::Fault;
 use crate::interpreter::code::{Function, Signature, Slice, Value};
+use crate::program::Fatal;
 use std::hash::{Hash, Hasher};
-
-/// About what a GPU keeps on the stack for each call, beside the function's `.local` variables.
-const CALL_BYTES: usize = 64;
 
 #[derive(Clone, Copy, Default, Hash)]
 pub struct Frame {
@@ -46,36 +45,44 @@ pub struct Thread<'a> {
     pub races_allowed: u32,
     /// The step, address and result of its last atomic load, unless it has written since.
     pub polled: Option<(u32, usize, u64)>,
+    /// The bits that its last `Guess` said to leave alone.
+    pub kept_bits: u64,
 }
 
 impl<'a> Thread<'a> {
     #[inline]
-    pub fn start(&mut self, entry: &Function, block: [u32; 3], index: [u32; 3]) {
+    pub fn start(
+        &mut self,
+        entry: &Function,
+        block: [u32; 3],
+        index: [u32; 3],
+    ) -> Result<(), Fatal> {
         self.callers.clear();
         self.registers.clear();
         self.local.clear();
         self.taints.clear();
         (self.block, self.index, self.frame) = (block, index, Frame::default());
         (self.asked, self.slept, self.races_allowed, self.polled) = (false, false, 0, None);
-        self.enter(entry);
+        self.enter(entry)
     }
 
     /// Gives `function` a frame above all others, and goes to its start.
     #[inline]
-    fn enter(&mut self, function: &Function) {
+    fn enter(&mut self, function: &Function) -> Result<(), Fatal> {
         let local = self.local.len().next_multiple_of(function.frame_align as usize);
-        let depth = self.frame.depth + function.local_bytes as usize + CALL_BYTES;
+        let depth = self.frame.depth + function.stack_bytes;
         let (step, registers) = (function.start, self.registers.len());
         self.frame = Frame { step, function: step, registers, local, depth };
-        self.registers.resize(registers + function.registers as usize, 0);
-        self.local.resize(local + function.frame_bytes as usize, 0);
+        grow(&mut self.registers, registers + function.registers as usize)?;
+        grow(&mut self.local, local + function.frame_bytes as usize)
     }
 
-    pub fn call(&mut self, function: &'a Function, call: &'a Signature) {
+    pub fn call(&mut self, function: &'a Function, call: &'a Signature) -> Result<(), Fatal> {
         let (frame, results) = (self.frame, [&function.signature.results[..], &call.results]);
         self.callers.push(Caller { frame, results, local_bytes: self.local.len() });
-        self.enter(function);
+        self.enter(function)?;
         self.pass(frame, &call.arguments, self.frame, &function.signature.arguments);
+        Ok(())
     }
 
     /// Returns whether there was a caller to go back to.
@@ -111,4 +118,13 @@ impl<'a> Thread<'a> {
         (self.frame, &self.registers, &self.local, self.asked).hash(&mut hasher);
         hasher.finish()
     }
+}
+
+/// Thousands of threads with large frames can be more than the host has room for.
+#[inline]
+fn grow<T: Copy + Default>(values: &mut Vec<T>, len: usize) -> Result<(), Fatal> {
+    let no_room = |_| Fault::OutOfHostMemory { requested: (len * size_of::<T>()) as u64 };
+    values.try_reserve(len - values.len()).map_err(no_room)?;
+    values.resize(len, T::default());
+    Ok(())
 }

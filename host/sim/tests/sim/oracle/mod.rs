@@ -89,10 +89,20 @@ impl Step {
                 }
                 Load => return ops::load(at, bytes, order, scope),
                 Store => ops::store(at, bytes, self.value(), order, scope),
-                Swap => return ops::update(at, bytes, order, scope, |_| Some(self.value())),
-                FailedSwap => return ops::update(at, bytes, order, scope, |_| None),
+                Swap => {
+                    return ops::apply(
+                        at,
+                        bytes,
+                        order,
+                        scope,
+                        warpsync_sim::Operator::Swap,
+                        self.value(),
+                    );
+                }
+                // No step stores all ones.
+                FailedSwap => return ops::compare_exchange(at, bytes, order, scope, !0, 0),
                 Fence => ops::fence(order, scope),
-                BlockBarrier => _ = ops::block_barrier(false),
+                BlockBarrier => ops::block_barrier(),
                 WarpBarrier => ops::warp_barrier(!0),
                 Vote => _ = ops::ballot(!0, true),
             }

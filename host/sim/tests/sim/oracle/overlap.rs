@@ -74,7 +74,7 @@ impl Step {
                         ops::split_barrier(barrier, SplitEvent::Attached, 0);
                     }
                     ops::split_barrier(barrier, SplitEvent::Arriving, 0);
-                    ops::update(barrier, 8, Release, Block, |word| Some(word + 1));
+                    ops::apply(barrier, 8, Release, Block, warpsync_sim::Operator::Add, 1);
                     if waits {
                         ops::wait(barrier, 8, Acquire, Block, Until::Equal { mask: 3, value: 3 });
                         ops::split_barrier(barrier, SplitEvent::Passed, 0);
