@@ -116,9 +116,8 @@ impl Engine<'_> {
         while reported < self.grid.shape.blocks {
             let faulted = !self.findings.faults.is_empty();
             let Some(slot) = self.turns.next(running, &self.grid, &self.threads, faulted) else {
-                let wake = &mut |slot| self.turns.scheduler.push(slot);
-                if !self.parking.crowds.wake_more(wake)
-                    && !self.open_block_slots(self.grid.opened())
+                if !self.open_block_slots(self.grid.opened())
+                    && !self.parking.crowds.wake_more(&mut |slot| self.turns.scheduler.push(slot))
                     && !self.rouse()
                 {
                     return Err(self.scene().deadlock(&Default::default()));

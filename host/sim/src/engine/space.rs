@@ -61,7 +61,7 @@ impl<'a> Space<'a> {
             shared_shadow += region.range.len().next_multiple_of(8);
         }
 
-        let no_room = |bytes: usize| Fault::OutOfHostMemory { requested: bytes as u64 };
+        let no_room = |bytes: usize| Box::new(Fault::OutOfHostMemory { requested: bytes as u64 });
         let aligned =
             |end: usize, align| end.checked_next_multiple_of(align).ok_or_else(|| no_room(end));
         let (mut arrays, mut end, mut align) = (Vec::new(), 0usize, 8);

@@ -12,8 +12,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-/// What every thread gets: twice the most that a GPU gives, as the code may not be optimized.
-pub const STACK_BYTES: usize = 1 << 20;
+/// What every thread gets: the most that a GPU gives, and some for code that is not optimized.
+pub const STACK_BYTES: usize = (512 + 64) << 10;
 /// Larger, so that a mapping stays useful below frames that are kept: they use up at most 2,048
 /// stacks. Stacks that lie further apart need more page tables, and switches are slower.
 const MAPPED_BYTES: usize = GUARD_BYTES + STACK_BYTES + (128 << 10);
