@@ -148,12 +148,16 @@ impl<'a, T: Plain> View<'a, T> {
 
     /// The same bytes as elements of another type, leaving out a remainder too short for one.
     ///
-    /// `None` if the view is not aligned for `U`, or `U` has no size.
+    /// `None` if the view is not aligned for `U`, or `U` has no size. Only the alignment that every
+    /// device gives counts: that of `T`, or up to 16 bytes in shared memory and 256 in a buffer.
     #[inline(always)]
     pub fn cast<U: Plain>(self) -> Option<View<'a, U>> {
         let start = self.start.cast::<U>();
         let len = (self.len * size_of::<T>()).checked_div(size_of::<U>())?;
-        let aligned = align_of::<U>() <= align_of::<T>() || start.is_aligned();
+        // Beyond these, an address is aligned only by luck.
+        let is_promised = const { align_of::<U>() <= 16 }
+            || (align_of::<U>() <= 256 && !arch::is_shared(start.cast()));
+        let aligned = align_of::<U>() <= align_of::<T>() || (is_promised && start.is_aligned());
         // SAFETY: both types are plain, and the new view is aligned and no longer than this one.
         aligned.then_some(unsafe { View::from_raw_parts(start, len) })
     }
