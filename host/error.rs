@@ -142,6 +142,11 @@ pub enum Error {
     )]
     #[non_exhaustive]
     KernelNotFound { name: &'static str },
+    /// The PTX has a kernel of this name, but it was compiled from other source, with another layout
+    /// of its parameters or shared memory, or with other features of its crate.
+    #[error("the PTX of `{kernel}` is of another program than the host's: {difference}")]
+    #[non_exhaustive]
+    OtherProgram { kernel: &'static str, difference: String },
     /// The CUDA driver refused a call. The cause is in its own words, with its compiler's log if PTX
     /// did not load.
     #[error("could not {action}: {cause}")]

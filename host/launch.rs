@@ -114,6 +114,9 @@ impl<'a> Launch<'a> {
     /// A fault on a GPU loses the device and its memory. A deadlock there ends only under a
     /// [time limit](Self::time_limit).
     ///
+    /// PTX of another kernel, layout or set of features is [refused](Error::OtherProgram). That
+    /// cannot see a change in a function that the kernel calls, nor into PTX that is written by hand.
+    ///
     /// # Safety
     ///
     /// On a GPU: `ptx` was compiled from the kernel's current source, and with these arguments and
@@ -137,6 +140,8 @@ impl<'a> Launch<'a> {
     }
 
     /// As [`enqueue`](Self::enqueue), from a module that the caller loaded with `cust`.
+    ///
+    /// A loaded module has no text, so nothing compares it with the host's kernel.
     ///
     /// # Safety
     ///

@@ -14,6 +14,8 @@ pub struct Ptx {
 
 impl Ptx {
     /// From pairs of compute capability (75 for `sm_75`) and PTX text.
+    ///
+    /// A launch [refuses](crate::Error::OtherProgram) a text that the builder made of another program.
     pub const fn new(images: &'static [(u32, &'static str)]) -> Self {
         Self { images, newest_target: u32::MAX }
     }

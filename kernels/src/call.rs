@@ -4,6 +4,7 @@ extern crate std;
 
 use std::vec::Vec;
 
+pub use warpsync_module::identity::Identity;
 use warpsync_sim::Memory;
 
 use crate::parameter::Passed;
@@ -177,6 +178,8 @@ pub struct Descriptor {
     pub shared: &'static [SharedLayout],
     /// Runs one simulated thread. The parameters must come from the same call.
     pub entry: unsafe fn(&[Parameter]),
+    /// What its PTX must have been compiled from.
+    pub identity: Identity,
 }
 
 /// The next raw parameter.
@@ -199,6 +202,7 @@ macro_rules! __kernel {
         symbol = $symbol:literal,
         max_threads = $max_threads:expr,
         min_blocks = $min_blocks:expr,
+        identity = { $origin:literal, $parameters:tt, [$($index:literal: $number:expr),*] },
         shared = $shared:tt,
         body = { $($body:tt)* },
         entry = ($($raw:ident: $type:ty),*) $entry:block,
@@ -224,9 +228,12 @@ macro_rules! __kernel {
                 max_threads: $max_threads,
                 shared: &[$($layout),*],
                 entry: __entry,
+                identity: $crate::__private::Identity {
+                    origin: $origin,
+                    parameters: &$parameters,
+                    numbers: &[$($number as u64),*],
+                },
             };
-            // Only the GPU needs it, but a constant that it names must not look unused.
-            let _ = $min_blocks;
             let values = $values;
             // SAFETY: `#[kernel]` made the values and the entry point from one signature.
             unsafe { $crate::Call::new(&__DESCRIPTOR, values) }

@@ -6,6 +6,8 @@
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 
 #[cfg(not(target_arch = "nvptx64"))]
+pub mod identity;
+#[cfg(not(target_arch = "nvptx64"))]
 pub mod manifest;
 pub mod names;
 #[cfg(not(target_arch = "nvptx64"))]

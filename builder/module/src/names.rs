@@ -6,6 +6,8 @@ macro_rules! names {
     ($($(#[$meaning:meta])* $name:ident = $text:literal;)*) => {
         $($(#[$meaning])* pub const $name: &str = $text;)*
 
+        const ALL: &[&str] = &[$($text),*];
+
         /// One of the [`names`](crate::names) as a literal, for `asm!` and for attributes.
         #[macro_export]
         macro_rules! name {
@@ -23,6 +25,8 @@ names! {
     BOUNDS = "// warpsync.bounds";
     /// A kernel's name, and what its source was. A launch compares that with the host's.
     IDENTITY = "// warpsync.identity";
+    /// A feature that no kernel depends on, which a launch therefore does not compare.
+    ONE_SIDED = "// warpsync.one_sided";
     /// The name of a variable that never changes.
     CONSTANT = "// warpsync.constant";
     /// Where `allow_race` begins.
@@ -63,4 +67,20 @@ names! {
 
     /// The library's panic for this misuse. The host makes a checker's report of it.
     LEFT_A_COLLECTIVE = "a thread has exited before a collective that needs it";
+}
+
+/// What ptxas refuses as a symbol. It defines a function `A7` itself.
+pub const RESERVED_BY_PTX: [&str; 4] = ["A7", "WARP_SZ", "function_name", "inlined_at"];
+/// How the symbols start that rustc, LLVM, ptxas and the driver make up.
+const RESERVED_STARTS: [&str; 6] = ["_R", "__local_depot", "__cuda", "__nv", "__UDT", "__UFT"];
+
+/// Who else has a use for this symbol, so that no kernel can have it.
+pub fn reserver(symbol: &str) -> Option<&'static str> {
+    let is_made_up = RESERVED_STARTS.iter().any(|start| symbol.starts_with(start));
+    let reservers = [
+        (RESERVED_BY_PTX.contains(&symbol), "PTX"),
+        (is_made_up, "the compiler"),
+        (symbol.starts_with(PREFIX) && ALL.contains(&symbol), "warpsync"),
+    ];
+    reservers.into_iter().find_map(|(reserves, who)| reserves.then_some(who))
 }

@@ -130,7 +130,12 @@ impl Pieces {
     }
 }
 
-pub fn kernel(function: &ItemFn, parameters: &[Parameter], bounds: &Bounds) -> TokenStream {
+pub fn kernel(
+    function: &ItemFn,
+    parameters: &[Parameter],
+    bounds: &Bounds,
+    identity: &TokenStream,
+) -> TokenStream {
     let ItemFn { attrs, vis, sig, block } = function;
     let (name, inputs) = (&sig.ident, &sig.inputs);
     let symbol = name.unraw().to_string();
@@ -168,6 +173,7 @@ pub fn kernel(function: &ItemFn, parameters: &[Parameter], bounds: &Bounds) -> T
             symbol = #symbol,
             max_threads = ::warpsync_kernels::__private::block_limit(#max_threads),
             min_blocks = #min_blocks,
+            identity = { #identity },
             shared = [#(#arrays)*],
             body = {
                 #barrier_limit

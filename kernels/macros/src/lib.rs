@@ -1,6 +1,7 @@
 //! The macros of `warpsync-kernels`. Use them through that crate.
 
 mod expand;
+mod identity;
 mod print;
 mod signature;
 mod structs;
@@ -29,6 +30,9 @@ use syn::{ItemFn, ItemStruct, parse_macro_input};
 /// These types are recognized by name, so do not rename them. Plain shared memory starts with
 /// unspecified contents; locks in it are zeroed, behind a barrier, before the body runs.
 ///
+/// A kernel cannot have a name that PTX reserves (`A7`, `WARP_SZ`, `function_name`, `inlined_at`),
+/// nor that of a routine which its crate needs, such as `fmod` for `%`. The build says so.
+///
 /// `#[kernel(max_threads = 256, min_blocks = 4)]` is CUDA's `__launch_bounds__`. The default of
 /// 1024 threads makes every block size launchable, and so limits a thread to 64 registers.
 ///
@@ -53,9 +57,13 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut bounds = signature::Bounds::default();
     let parser = syn::meta::parser(|option| bounds.parse(&option));
     parse_macro_input!(options with parser);
+    let source = item.clone().into();
     let mut function = parse_macro_input!(item as ItemFn);
     signature::parameters(&mut function)
-        .map(|parameters| expand::kernel(&function, &parameters, &bounds))
+        .map(|parameters| {
+            let identity = identity::of_kernel(source, &parameters, &bounds);
+            expand::kernel(&function, &parameters, &bounds, &identity)
+        })
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }
@@ -85,6 +93,12 @@ pub fn plain(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(CheckedPod)]
 pub fn checked_pod(item: TokenStream) -> TokenStream {
     structs::checked_pod(&parse_macro_input!(item as ItemStruct)).into()
+}
+
+#[doc(hidden)]
+#[proc_macro_derive(Described)]
+pub fn described(item: TokenStream) -> TokenStream {
+    identity::of_struct(&parse_macro_input!(item as ItemStruct)).into()
 }
 
 /// Makes a struct of atomics and locks, or of arrays of them, an element of buffers and shared arrays.

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::spanned::Spanned;
 use syn::{
@@ -68,7 +69,7 @@ pub enum Passed {
 }
 
 impl Passed {
-    fn new(ty: &Type) -> Self {
+    pub fn new(ty: &Type) -> Self {
         let (name, argument) = last_segment(ty);
         match (name.as_str(), argument.as_ref().and_then(viewed)) {
             ("bool", _) => Self::Flag,
@@ -159,6 +160,11 @@ pub fn parameters(function: &mut ItemFn) -> Result<Vec<Parameter>> {
             &signature.ident,
             "a kernel's name must be ASCII, as PTX is",
         ));
+    }
+    let name = signature.ident.unraw().to_string();
+    if let Some(who) = warpsync_module::names::reserver(&name) {
+        let help = format!("a kernel cannot be named `{name}`, which {who} reserves: rename it");
+        return Err(Error::new_spanned(&signature.ident, help));
     }
     let mut parameters: Vec<Parameter> = Vec::new();
     for (index, input) in signature.inputs.iter_mut().enumerate() {

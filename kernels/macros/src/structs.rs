@@ -19,7 +19,7 @@ pub fn plain(item: &ItemStruct) -> TokenStream {
         }
     };
     quote! {
-        #[derive(::core::clone::Clone, ::core::marker::Copy)]
+        #[derive(::core::clone::Clone, ::core::marker::Copy, #private::Described)]
         #derive
         #[repr(C)]
         #item
@@ -59,6 +59,7 @@ pub fn sync_element(item: &ItemStruct) -> TokenStream {
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();
     quote! {
+        #[derive(#library::__private::Described)]
         #[repr(C)]
         #item
 
@@ -108,7 +109,7 @@ pub fn views(item: &ItemStruct) -> Result<TokenStream> {
     }
     let on_host = quote!(#[cfg(not(target_arch = "nvptx64"))]);
     Ok(quote! {
-        #[derive(::core::clone::Clone, ::core::marker::Copy)]
+        #[derive(::core::clone::Clone, ::core::marker::Copy, #private::Described)]
         #item
 
         #[doc = #about]

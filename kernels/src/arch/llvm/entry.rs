@@ -58,6 +58,7 @@ macro_rules! __kernel {
         symbol = $symbol:literal,
         max_threads = $max_threads:expr,
         min_blocks = $min_blocks:expr,
+        identity = { $($identity:tt)* },
         shared = [$(($array:literal, $bytes:expr, $align:expr))*],
         body = { $($body:tt)* },
         entry = ($($raw:ident: $type:ty),*) $entry:block,
@@ -82,6 +83,8 @@ macro_rules! __kernel {
         }
 
         const _: () = {
+            $crate::__identity!($symbol, $($identity)*);
+
             $($body)*
 
             #[unsafe(export_name = $symbol)]

@@ -19,8 +19,8 @@ unsafe extern "C" {
     safe fn shuffle_xor(mask: u32, value: u32, bits: u32, clamp: u32) -> u32;
 }
 
-#[allow(improper_ctypes, reason = "this ABI returns the tuple as LLVM's own pair")]
-unsafe extern "unadjusted" {
+// This ABI returns the tuple as LLVM's own pair. Were that to change, LLVM would refuse the call.
+unsafe extern "Rust" {
     #[link_name = "llvm.nvvm.shfl.sync.up.i32p"]
     safe fn shuffle_up(mask: u32, value: u32, delta: u32, clamp: u32) -> (u32, bool);
 }

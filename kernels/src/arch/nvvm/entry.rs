@@ -32,6 +32,7 @@ macro_rules! __kernel {
         symbol = $symbol:literal,
         max_threads = $max_threads:expr,
         min_blocks = $min_blocks:expr,
+        identity = { $($identity:tt)* },
         shared = $shared:tt,
         body = { $($body:tt)* },
         entry = ($($raw:ident: $type:ty),*) $entry:block,
@@ -50,6 +51,8 @@ macro_rules! __kernel {
         }
 
         const _: () = {
+            $crate::__identity!($symbol, $($identity)*);
+
             $($body)*
 
             // What `cuda_std::kernel` expands to, but that names the symbol after the function.
