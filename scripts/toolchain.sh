@@ -3,6 +3,8 @@
 #
 #   eval "$(scripts/toolchain.sh)"
 #
+# With a release, such as 1.96, it is that Rust which compiles PTX, and not that of rust-toolchain.toml.
+#
 # It installs into .toolchain/, with micromamba, and only what is not there yet. WARPSYNC_TOOLCHAIN
 # (a Rust that compiles PTX) and WARPSYNC_CUDA (a CUDA root) name installs to use instead.
 set -euo pipefail
@@ -27,7 +29,10 @@ install() {
 }
 
 version=$(sed -n 's/^channel = "\(.*\)"/\1/p' rust-toolchain.toml)
-rust=${WARPSYNC_TOOLCHAIN:-$(install rust --no-deps {rust,rust-src,rust-std-x86_64-unknown-linux-gnu}="$version")}
+install_rust() { install "$1" --no-deps {rust,rust-src,rust-std-x86_64-unknown-linux-gnu}="$2"; }
+rust=${WARPSYNC_TOOLCHAIN:-$(install_rust rust "$version")}
+for_ptx=$rust
+if (($#)); then for_ptx=$(install_rust "rust-$1" "$1"); fi
 cuda=${WARPSYNC_CUDA:-$(install cuda cuda-version=13.0 cuda-{nvcc,driver-dev,cuobjdump,nvdisasm,cccl})}
 
 path=$PATH
@@ -39,5 +44,5 @@ if ! command -v cmake >/dev/null; then
     path=$path:$(install cmake 'cmake>=3.24' make)/bin
 fi
 
-printf 'export %s=%q\n' RUSTUP_AUTO_INSTALL 0 WARPSYNC_TOOLCHAIN "$rust" WARPSYNC_CUDA "$cuda" \
+printf 'export %s=%q\n' RUSTUP_AUTO_INSTALL 0 WARPSYNC_TOOLCHAIN "$for_ptx" WARPSYNC_CUDA "$cuda" \
     CUDA_LIBRARY_PATH "$cuda" PATH "$path"

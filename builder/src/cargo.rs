@@ -2,11 +2,13 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::Value;
 
 use crate::toolchain::Toolchain;
-use crate::{Builder, Error, Target, llvm, sysroot};
+use crate::workspace::Request;
+use crate::{Error, Target, llvm, sysroot};
 
 pub const TRIPLE: &str = "nvptx64-nvidia-cuda";
 
@@ -58,7 +60,7 @@ pub fn flags(target: Target) -> Vec<String> {
 }
 
 pub fn build(
-    builder: &Builder,
+    request: &Request,
     toolchain: &Toolchain,
     sysroot: &Path,
     target_dir: &Path,
@@ -79,19 +81,20 @@ pub fn build(
     }
     cargo
         .envs(PROFILE.map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value)))
-        // Each of these four overrides a setting that the user's `.cargo/config.toml` may have.
-        .env("RUSTC_WORKSPACE_WRAPPER", "")
+        // Each of these three overrides a setting that the user's `.cargo/config.toml` may have.
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
         .env("CARGO_BUILD_BUILD_DIR", target_dir)
         .env("CARGO_BUILD_DEP_INFO_BASEDIR", target_dir.join("unused"))
         .args(["rustc", "--quiet", "--release", "--lib", "--crate-type=staticlib"])
         .args(["-Ztrim-paths", "--target", TRIPLE, "--message-format=json-render-diagnostics"])
-        .args(["--features", &builder.features.join(",")])
-        .args((!builder.default_features).then_some("--no-default-features"))
-        .arg("--manifest-path")
-        .arg(builder.manifest())
+        // That is the oldest Rust for the host, which may well be newer than this one.
+        .arg("--ignore-rust-version")
         .arg("--target-dir")
         .arg(target_dir);
+    request.run(&mut cargo, target_dir, run)
+}
+
+fn run(cargo: &mut Command) -> Result<Build, Error> {
     let output = cargo.output().map_err(Error::io(cargo.get_program().as_ref()))?;
     let messages: Vec<Value> =
         serde_json::Deserializer::from_slice(&output.stdout).into_iter().flatten().collect();

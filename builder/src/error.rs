@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use warpsync_module::target::TARGETS;
 
+use crate::releases::TESTED;
+
 const SAME_NAME: &str = "if these are kernels, rename one: PTX has no modules, so a kernel's name \
                          must differ from every other in its crate and in the crates that it uses";
 
 /// What rustc prints for the usual slips in a kernel crate, and what to do about each.
-const HINTS: [(&str, &str); 4] = [
+const HINTS: [(&str, &str); 3] = [
     ("` is already defined", SAME_NAME),
-    ("symbol multiply defined", SAME_NAME),
     (
         "can't find crate for `std`",
         "a kernel crate, and all it depends on, must be `#![no_std]`. Name a feature that is for the \
@@ -51,6 +52,26 @@ pub enum Error {
         .0.display()
     )]
     OutsideWorkspace(PathBuf),
+    /// The build script's crate is a dependency, and the workspace that depends on it was not found.
+    #[error(
+        "{} is built for another workspace, whose Cargo.lock and [patch] the kernels must get, but \
+         that workspace was not found: run cargo in its folder, or keep the target folder inside it",
+        .0.display()
+    )]
+    UnknownWorkspace(PathBuf),
+    /// The GPU would get a version of a dependency that the host does not have.
+    #[error(
+        "the GPU would get the published {package}, but {} has another: a patch must be in the \
+         workspace's manifest or its .cargo/config.toml, and not on cargo's command line",
+        .lock.display()
+    )]
+    #[non_exhaustive]
+    OtherDependency {
+        /// Its name and version.
+        package: String,
+        /// The host's lock file.
+        lock: PathBuf,
+    },
     /// One of the user's crates would be another program on the GPU than on the simulator.
     #[error(
         "the feature `{feature}` of {} is on for {side} only, so the GPU would not run what the \
@@ -76,13 +97,11 @@ pub enum Error {
     /// The toolchain lacks components.
     #[error(
         "compiling kernels for the GPU needs {names}, which the toolchain at {sysroot} lacks. Run\n    \
-         rustup component add {names} --toolchain {version}\n\
-         or install conda-forge's toolchain and point WARPSYNC_TOOLCHAIN at it:\n    \
-         micromamba create -p ./rust-gpu -c conda-forge --no-deps rust={version} \
-         rust-src={version} rust-std-x86_64-unknown-linux-gnu={version}",
+         rustup component add {names} --toolchain {toolchain}\n{conda}",
         names = .components.join(" "),
         sysroot = .sysroot.display(),
-        version = crate::toolchain::VERSION,
+        toolchain = rustup_name(.sysroot, .release),
+        conda = from_conda(),
     )]
     #[non_exhaustive]
     MissingComponents {
@@ -90,14 +109,19 @@ pub enum Error {
         components: Vec<&'static str>,
         /// The toolchain's root.
         sysroot: PathBuf,
+        /// Its version.
+        release: String,
     },
-    /// The toolchain is not the version whose unstable flags and intrinsics warpsync uses.
-    #[error(
-        "compiling kernels for the GPU needs Rust {version}, but this is {0}. Name {version} in \
-         rust-toolchain.toml, or point WARPSYNC_TOOLCHAIN at the root of that toolchain",
-        version = crate::toolchain::VERSION,
-    )]
+    /// The toolchain is older than those whose unstable flags and intrinsics warpsync uses.
+    #[error("Rust {0} is too old to compile kernels for the GPU. {advice}", advice = get_tested())]
     WrongVersion(String),
+    /// The toolchain is newer than those, and no other was found.
+    #[error(
+        "warpsync has not been tested with Rust {0}, which may compile kernels wrongly. {advice}\n\
+         To try Rust {0} all the same, set WARPSYNC_TRY_UNTESTED_RUST=1",
+        advice = get_tested()
+    )]
+    UntestedVersion(String),
     /// A target that the builder cannot compile for.
     #[error(
         "cannot compile for sm_{0}: the targets are {all}; newer GPUs run any of them",
@@ -116,6 +140,42 @@ pub enum Error {
         /// The symbol of the function that it was compiled into.
         function: String,
     },
+    /// One of LLVM's programs crashed, or refused its input.
+    #[error(
+        "LLVM's {program} failed{}: {cause}\nThe GPU target cannot compile something in the kernel \
+         crate, as it is written. Its input is in {}",
+        .function.as_ref().map_or(String::new(), |name| format!(" in {name}")),
+        .folder.display()
+    )]
+    #[non_exhaustive]
+    Llvm {
+        /// Which one.
+        program: String,
+        /// The symbol that it was compiling.
+        function: Option<String>,
+        /// What it said.
+        cause: String,
+        /// Where its input is.
+        folder: PathBuf,
+    },
+    /// One of the builder's passes did not find what it rewrites.
+    #[error(
+        "LLVM's text is not as the builder knows it, at `{0}`, so the PTX could be wrong or slow. If \
+         Rust, or the crate that this names, is newer than warpsync, use an older one"
+    )]
+    PatternGone(String),
+    /// A kernel has the name of a routine that the compiler calls.
+    #[error(
+        "a kernel cannot be named `{0}` here: the compiler calls a routine of that name, as it does \
+         `fmod` for `%` and `memcmp` to compare slices. Rename the kernel"
+    )]
+    NamedAsRoutine(String),
+    /// Two things would have one symbol, for which the driver would refuse every kernel of the crate.
+    #[error(
+        "the name `{0}` is taken, by PTX itself or by a symbol that warpsync makes, such as that of a \
+         shared array: rename the kernel, function or static that has it"
+    )]
+    NameTaken(String),
     /// A kernel uses an `extern` function or static that nothing defines.
     #[error(
         "`{0}` is not defined on the GPU, so the driver would refuse every kernel of the crate. \
@@ -163,6 +223,40 @@ pub enum Error {
     },
 }
 
+fn from_conda() -> String {
+    let version = format!("1.{}", TESTED[TESTED.len() - 1]);
+    format!(
+        "or install conda-forge's toolchain and point WARPSYNC_TOOLCHAIN at it:\n    \
+         micromamba create -p ./rust-gpu -c conda-forge --no-deps rust={version} \
+         rust-src={version} rust-std-x86_64-unknown-linux-gnu={version}"
+    )
+}
+
+/// rustup keeps `stable` apart from the same release by its number.
+fn rustup_name(sysroot: &Path, release: &str) -> String {
+    let is_rustups = sysroot.parent().is_some_and(|folder| folder.ends_with("toolchains"));
+    sysroot.file_name().filter(|_| is_rustups).map_or(release.into(), |it| it.display().to_string())
+}
+
+fn get_tested() -> String {
+    let tested = TESTED.map(|minor| format!("1.{minor}"));
+    format!(
+        "Kernels are compiled with Rust {}, whichever builds the host. Install one, and unless \
+         WARPSYNC_TOOLCHAIN names another, the builder finds it:\n    \
+         rustup toolchain install {} --profile minimal --component rust-src,llvm-tools\n{}",
+        tested.join(" or "),
+        tested[tested.len() - 1],
+        from_conda()
+    )
+}
+
+pub(crate) fn untested_warning(release: &str) -> String {
+    format!(
+        "the kernels are compiled with Rust {release}, which warpsync has not been tested with: \
+         compare the results of their PTX with those of their source"
+    )
+}
+
 impl Error {
     /// What cargo printed, with a hint if the cause is a known one.
     pub(crate) fn compile(stderr: &[u8]) -> Self {
@@ -171,6 +265,34 @@ impl Error {
             text += &format!("\nhelp: {hint}");
         }
         Self::Compile(text)
+    }
+
+    /// Two crates export this symbol.
+    pub(crate) fn defined_twice(symbol: &str) -> Self {
+        Self::compile(format!("error: symbol `{symbol}` is already defined").as_bytes())
+    }
+
+    /// Finds the cause in what one of LLVM's programs printed, which may be a whole stack dump.
+    pub(crate) fn llvm(self, program: &str, folder: &Path) -> Self {
+        let Self::Compile(log) = &self else { return self };
+        let after = |words| log.split_once(words).and_then(|(_, rest)| rest.lines().next());
+        let node = after("Cannot select: ").map(|it| it.split_once(" = ").map_or(it, |it| it.1));
+        let in_pass = log.rsplit_once(" on function ").and_then(|(_, rest)| rest.lines().next());
+        let function = after("In function: ").or(in_pass);
+        let function = function.map(|name| name.trim_matches(['\'', '"', '@']).to_owned());
+        if let Some(text) = after("no libcall available for ").or(node) {
+            let words = text.split(' ').take_while(|word| !word.starts_with("0x"));
+            let operation = Vec::from_iter(words).join(" ");
+            return Self::NoInstruction {
+                operation,
+                function: function.unwrap_or("a kernel".into()),
+            };
+        }
+        let said = log.split("PLEASE submit").next().unwrap_or_default();
+        let said = Vec::from_iter(said.lines().take(8)).join("\n").replace("LLVM ERROR: ", "");
+        let cause =
+            if said.trim().is_empty() { "it crashed, and gave no cause".into() } else { said };
+        Self::Llvm { program: program.into(), function, cause, folder: folder.into() }
     }
 
     /// Quotes the line of `ptx` that could not be read.

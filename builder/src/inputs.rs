@@ -4,16 +4,22 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use crate::Error;
 use crate::cargo::{self, Build};
-use crate::{Error, read};
+use crate::files::read;
+use crate::workspace::Workspace;
 
 /// The sources and the manifests, less those that were generated into `target_dir`.
-pub fn files(build: &Build, workspace: &Path, target_dir: &Path) -> Result<Vec<PathBuf>, Error> {
+pub fn files(
+    build: &Build,
+    workspace: &Workspace,
+    target_dir: &Path,
+) -> Result<Vec<PathBuf>, Error> {
     let mut files = prerequisites(&read(&build.archive.with_extension("d"))?);
     let manifests = build.messages.iter().filter_map(|message| message["manifest_path"].as_str());
     files.extend(manifests.map(PathBuf::from));
     // `[patch]`, the profile and the versions of dependencies are the workspace's.
-    files.extend([workspace.with_file_name("Cargo.lock"), workspace.into()]);
+    files.extend([workspace.lock(), workspace.0.clone()]);
     files.retain(|file| file.exists() && !file.starts_with(target_dir));
     Ok(files.into_iter().collect())
 }

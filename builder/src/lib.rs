@@ -8,34 +8,46 @@
 //!
 //! and in that crate, `static PTX: warpsync::Ptx = warpsync::include_ptx!();`.
 //!
-//! The toolchain is the one that runs the build, or the one whose root `WARPSYNC_TOOLCHAIN` names.
-//! It must be Rust 1.95 with the `rust-src` and `llvm-tools` components.
+//! The toolchain must be Rust 1.95 or 1.96, with the `rust-src` and `llvm-tools` components. It is the
+//! one whose root `WARPSYNC_TOOLCHAIN` names; else the one that runs the build; else the first such
+//! on `PATH` or among rustup's. Nothing is installed. `WARPSYNC_TRY_UNTESTED_RUST=1` tries a newer one.
 //!
-//! The kernel crate should be a member of your workspace, so that both sides share one `Cargo.lock`
-//! and one `[patch]` section. Optimization, debug information and `rustflags` are the builder's own,
+//! The kernels get the `Cargo.lock` and `[patch]` section of the workspace that is being built.
+//! Optimization, debug information and `rustflags` are the builder's own,
 //! whatever your profile says; `overflow-checks` and `debug-assertions` follow your release profile.
 
 mod cargo;
 mod error;
+mod files;
 mod host;
 mod inputs;
 mod llvm;
+mod releases;
 mod repairs;
 #[cfg(feature = "rust-cuda")]
 pub mod rust_cuda;
+mod symbols;
 mod sysroot;
 mod toolchain;
+mod workspace;
 
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::{env, fs, process, thread};
 
+use warpsync_module::identity::one_sided_mark;
 use warpsync_module::manifest::Compiler;
 use warpsync_module::target::Target;
 
 pub use error::Error;
+use files::{take_turn, write};
 use host::Host;
 use toolchain::Toolchain;
+use workspace::{Request, Workspace};
+
+/// The inner cargo's target folder. It keeps the GPU targets apart by their flags, and compiles the
+/// macros once for all.
+const WORK: &str = "kernels";
 
 /// Says which kernel crate to compile, and how.
 #[derive(Clone, Debug)]
@@ -103,7 +115,8 @@ impl Builder {
 
     /// Lets a feature be on for the host or for the GPU alone, because no kernel depends on it.
     ///
-    /// [`embed`](Self::embed) then does not pass it on. A feature called `std` is always such a one.
+    /// [`embed`](Self::embed) then does not pass it on, and a launch does not compare it. A feature
+    /// called `std` is always such a one.
     #[must_use]
     pub fn one_sided_feature(mut self, name: &str) -> Self {
         self.one_sided.push(name.into());
@@ -167,7 +180,8 @@ impl Builder {
     }
 
     fn try_embed(&self) -> Result<(), Error> {
-        println!("cargo::rerun-if-env-changed={}", toolchain::VARIABLE);
+        println!("cargo::rerun-if-env-changed={}", toolchain::CHOSEN);
+        println!("cargo::rerun-if-env-changed={}", toolchain::TRY_UNTESTED);
         let images = if self.enabled { self.build_as_for_host()? } else { Vec::new() };
         for input in images.iter().flat_map(|image| &image.inputs) {
             println!("cargo::rerun-if-changed={}", input.display());
@@ -181,7 +195,10 @@ impl Builder {
     /// Builds the very program that the calling crate runs on the simulator.
     fn build_as_for_host(&self) -> Result<Vec<Image>, Error> {
         let (targets, toolchain) = (self.checked_targets()?, Toolchain::find()?);
-        let host = Host::find(&toolchain, &self.manifest())?;
+        if let Some(release) = &toolchain.untested {
+            println!("cargo::warning={}", error::untested_warning(release));
+        }
+        let host = Host::find(&toolchain, &self.manifest(), &self.own_target_dir()?.join(WORK))?;
         let mut builder = self.clone();
         if let Some(features) = host.features_of(&self.manifest()) {
             builder.default_features = false;
@@ -214,20 +231,22 @@ impl Builder {
         targets: &[Target],
         host: &Host,
     ) -> Result<Vec<Image>, Error> {
-        let target_dir = match &self.target_dir {
-            Some(path) => std::path::absolute(path).map_err(Error::io(path))?,
-            None => default_target_dir(&out_dir()?),
+        let (target_dir, manifest) = (self.own_target_dir()?, &self.manifest());
+        let workspace = Workspace::of(toolchain, manifest)?;
+        let request = Request {
+            manifest,
+            features: &self.features,
+            default_features: self.default_features,
+            under: host.kernels_under.as_ref(),
         };
-        let workspace = toolchain.workspace_of(&self.manifest())?;
         let sysroot = sysroot::prepare(toolchain, &target_dir)?;
-        // Cargo keeps the targets apart by their flags, and compiles the macros once for all.
-        let work = target_dir.join("kernels");
+        let work = target_dir.join(WORK);
         let image = |target: Target| {
             let turn = take_turn(&work)?;
-            let build = cargo::build(self, toolchain, &sysroot, &work, target)?;
+            let build = cargo::build(&request, toolchain, &sysroot, &work, target)?;
             host.require_same_features(&build, &self.one_sided)?;
             let mut inputs = inputs::files(&build, &workspace, &work)?;
-            inputs.extend(host.manifest.clone());
+            inputs.extend(host.inputs.iter().filter(|file| file.exists()).cloned());
             let variables = inputs::variables(&build)?;
             // The next run of cargo overwrites the archive, so LLVM works on a copy.
             let name = build.archive.file_stem().unwrap_or_default().display();
@@ -237,13 +256,22 @@ impl Builder {
             drop(turn);
             let library_crates = self.line_info.then(|| build.library_crates());
             let ptx = llvm::compile(toolchain, &archive, &own, target, library_crates.as_deref())?;
-            let ptx = repairs::finish(&ptx, Compiler::Rustc, &self.limits)?;
+            let ptx = repairs::finish(&ptx, Compiler::Rustc, &self.limits)?
+                + &one_sided_mark(self.one_sided.iter().map(String::as_str));
+            symbols::require_distinct(&ptx)?;
             Ok(Image { target: target.sm, ptx, inputs, variables })
         };
         thread::scope(|scope| {
             let jobs = Vec::from_iter(targets.iter().map(|&it| scope.spawn(move || image(it))));
             jobs.into_iter().map(|job| job.join().unwrap_or_else(|it| resume_unwind(it))).collect()
         })
+    }
+
+    fn own_target_dir(&self) -> Result<PathBuf, Error> {
+        match &self.target_dir {
+            Some(path) => std::path::absolute(path).map_err(Error::io(path)),
+            None => Ok(default_target_dir(&out_dir()?)),
+        }
     }
 
     fn manifest(&self) -> PathBuf {
@@ -256,15 +284,6 @@ impl Builder {
 fn default_target_dir(out: &Path) -> PathBuf {
     let usual = out.ancestors().nth(2).is_some_and(|folder| folder.ends_with("build"));
     out.ancestors().nth(4).filter(|_| usual).unwrap_or(out).join("nvptx")
-}
-
-/// Makes a folder, and keeps other builds out of it until the result is dropped.
-fn take_turn(folder: &Path) -> Result<fs::File, Error> {
-    fs::create_dir_all(folder).map_err(Error::io(folder))?;
-    let lock = folder.join("warpsync.lock");
-    let turn = fs::File::create(&lock).map_err(Error::io(&lock))?;
-    turn.lock().map_err(Error::io(&lock))?;
-    Ok(turn)
 }
 
 fn cuda_enabled() -> bool {
@@ -285,16 +304,4 @@ fn write_includes(name: &str, images: &[Image]) -> Result<(), Error> {
         rows += &format!("({target}, include_str!({file:?})),");
     }
     write(&out.join(format!("{name}.rs")), &format!("[{rows}]"))
-}
-
-fn read(path: &Path) -> Result<String, Error> {
-    fs::read_to_string(path).map_err(Error::io(path))
-}
-
-/// Leaves a file alone if it has the contents already, so that nothing rebuilds because of it.
-fn write(path: &Path, text: &str) -> Result<(), Error> {
-    if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
-        return Ok(());
-    }
-    fs::write(path, text).map_err(Error::io(path))
 }

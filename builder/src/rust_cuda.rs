@@ -9,7 +9,8 @@ pub use cuda_builder;
 use cuda_builder::CudaBuilder;
 use warpsync_module::manifest::Compiler;
 
-use crate::{Error, default_target_dir, inputs, out_dir, read, repairs, take_turn, write};
+use crate::files::{read, take_turn, write};
+use crate::{Error, default_target_dir, inputs, out_dir, repairs, symbols};
 
 const FLAGS: [&str; 6] = [
     // Jump threading copies a barrier or vote into both arms of a branch.
@@ -57,6 +58,7 @@ pub fn build(mut builder: CudaBuilder) -> Result<PathBuf, Error> {
         Compiler::RustCuda,
         &repairs::Limits::default(),
     )?;
+    symbols::require_distinct(&text)?;
     write(&path, &text)?;
     Ok(path)
 }

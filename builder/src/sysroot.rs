@@ -6,25 +6,10 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
+use crate::files::{take_turn, write};
+use crate::releases::SYSROOT_CRATES as CRATES;
 use crate::toolchain::{Toolchain, answer};
-use crate::{Error, Target, cargo, take_turn, write};
-
-/// Each crate's name, its root in Rust's library, and what its manifest and build script would set.
-const CRATES: [(&str, &str, &[&str]); 2] = [
-    ("core", "core/src/lib.rs", &[]),
-    (
-        "compiler_builtins",
-        "compiler-builtins/compiler-builtins/src/lib.rs",
-        &[
-            "feature=\"compiler-builtins\"",
-            "feature=\"mem\"",
-            "feature=\"unstable-intrinsics\"",
-            "f16_enabled",
-            "intrinsics_enabled",
-            "optimizations_enabled",
-        ],
-    ),
-];
+use crate::{Error, Target, cargo};
 
 /// The names of the crates in it.
 pub fn crates() -> [String; CRATES.len()] {
@@ -33,9 +18,9 @@ pub fn crates() -> [String; CRATES.len()] {
 
 /// The folder to give rustc as `--sysroot`.
 pub fn prepare(toolchain: &Toolchain, target_dir: &Path) -> Result<PathBuf, Error> {
-    let (commit, flags) = (toolchain.commit()?, cargo::flags(Target::OLDEST));
+    let (commit, flags) = (&toolchain.commit, cargo::flags(Target::OLDEST));
     let mut hasher = DefaultHasher::new();
-    (&commit, &flags, CRATES).hash(&mut hasher);
+    (commit, &flags, CRATES).hash(&mut hasher);
     let root = target_dir.join(format!("sysroot-{:016x}", hasher.finish()));
     let libraries = root.join("lib/rustlib").join(cargo::TRIPLE).join("lib");
     let _turn = take_turn(&libraries)?;

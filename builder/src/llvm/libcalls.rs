@@ -21,16 +21,35 @@ const ROUTINES: [(&str, &str, &str, &str); 11] = [
     ("fptosi", "double", "i128", "__fixdfti"),
 ];
 
-pub fn routines() -> [&'static str; ROUTINES.len()] {
-    ROUTINES.map(|(.., routine)| routine)
+/// The routines, each of which must be among those that `compiler_builtins` has `defined`.
+pub fn routines(defined: &[&str]) -> Result<[&'static str; ROUTINES.len()], Error> {
+    let routines = ROUTINES.map(|(.., routine)| routine);
+    let missing = routines.into_iter().find(|routine| !defined.contains(routine));
+    missing.map_or(Ok(routines), |routine| Err(Error::PatternGone(routine.into())))
 }
 
-/// Rewrites a module that defines all of the routines.
-pub fn call_routines(module: &str) -> String {
-    module.lines().map(|line| call(line).unwrap_or_else(|| line.into()) + "\n").collect()
+/// llc compiles any other operation that [`call`] has missed rightly, or crashes on it.
+pub fn require_no_remainder(module: &str) -> Result<(), Error> {
+    match module.lines().find(|line| line.starts_with("  %") && operation(line) == "frem") {
+        Some(line) => Err(Error::PatternGone(line.trim().into())),
+        None => Ok(()),
+    }
 }
 
-fn call(line: &str) -> Option<String> {
+/// The word after `  %result = `.
+fn operation(line: &str) -> &str {
+    let rest = line.split_once('=').map_or("", |(_, rest)| rest.trim_ascii_start());
+    rest.split_once(' ').map_or(rest, |(operation, _)| operation)
+}
+
+/// The line to have in place of this one, if it is one of the operations.
+pub fn call(line: &str) -> Option<String> {
+    // A build script is not optimized, so most lines must be passed over at a glance.
+    match operation(line) {
+        "frem" | "uitofp" | "sitofp" | "fptoui" | "fptosi" => {}
+        "call" | "tail" if line.split_once('@')?.1.starts_with("llvm.fpto") => {}
+        _ => return None,
+    }
     let (result, instruction) = line.strip_prefix("  %")?.split_once(" = ")?;
     let (instruction, metadata) =
         instruction.split_at(instruction.find(", !").unwrap_or(instruction.len()));
@@ -59,24 +78,6 @@ fn saturating(instruction: &str) -> Option<(&str, &str, &str, &str)> {
     let (operation, rest) = instruction.split_once(" @llvm.")?.1.split_once(".sat.i128.")?;
     let (from, operand) = rest.split_once('(')?.1.rsplit_once(')')?.0.split_once(' ')?;
     Some((operation, from, operand, "i128"))
-}
-
-/// Turns llc's crash at any other such operation, such as `core::intrinsics::sinf32`, into its name.
-pub fn explain(error: Error) -> Error {
-    let Error::Compile(log) = &error else { return error };
-    let after = |words| log.split_once(words).and_then(|(_, rest)| rest.lines().next());
-    let node = || {
-        after("Cannot select: ").map(|node| node.split_once(" = ").map_or(node, |(_, name)| name))
-    };
-    let operation = after("no libcall available for ").or_else(node).map(|text| {
-        text.split(' ').take_while(|word| !word.starts_with("0x")).collect::<Vec<_>>().join(" ")
-    });
-    match (operation, after("In function: ")) {
-        (Some(operation), function) => {
-            Error::NoInstruction { operation, function: function.unwrap_or("a kernel").into() }
-        }
-        _ => error,
-    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@
 
 use std::collections::HashMap;
 
+use crate::Error;
+
 /// No real file is this long, and llc writes real lines too: where each function begins.
 const FIRST: usize = 1_000_000_000;
 
@@ -71,12 +73,20 @@ impl<'a> Nodes<'a> {
 }
 
 /// The module with its lines replaced by numbers, and what those stand for.
-pub fn number(module: &str, library_crates: &[String]) -> (String, Lines) {
+pub fn number(module: &str, library_crates: &[String]) -> Result<(String, Lines), Error> {
     fn definition(line: &str) -> Option<(&str, &str)> {
         line.starts_with('!').then(|| line.split_once(" = "))?
     }
     let nodes = Nodes(module.lines().filter_map(definition).collect());
     let library = nodes.folders(library_crates);
+    let has_locations = nodes.0.values().any(|node| node.contains("!DILocation(line: "));
+    if !has_locations && module.lines().any(|line| line.starts_with(' ') && line.contains("!dbg !"))
+    {
+        return Err(Error::PatternGone("!DILocation(line: ..)".into()));
+    }
+    if has_locations && !library_crates.is_empty() && library.is_empty() {
+        return Err(Error::PatternGone("!DICompileUnit(file: ../@/core..)".into()));
+    }
     let mut lines = Lines::default();
     let (mut files, mut numbers) = (HashMap::new(), HashMap::new());
     let mut own_place = |location: &str| {
@@ -112,12 +122,12 @@ pub fn number(module: &str, library_crates: &[String]) -> (String, Lines) {
         }
         output.push('\n');
     }
-    (output, lines)
+    Ok((output, lines))
 }
 
 impl Lines {
     /// The PTX with the user's places for llc's. A function that has none is left with no `.loc`.
-    pub fn name(&self, ptx: &str) -> String {
+    pub fn name(&self, ptx: &str) -> Result<String, Error> {
         let (mut output, mut in_force) = (String::with_capacity(ptx.len()), None);
         for line in ptx.lines() {
             if let Some(place) = line.strip_prefix("\t.loc\t") {
@@ -126,6 +136,8 @@ impl Lines {
                 if let Some(place) = place.filter(|&place| in_force.replace(place) != Some(place)) {
                     output += &format!("\t.loc {place}\n");
                 }
+            } else if line.trim_start().starts_with(".loc ") {
+                return Err(Error::PatternGone("\\t.loc\\t".into()));
             } else if line.starts_with("$L__func_") {
                 in_force = None;
             } else if !LEFT_OVER.iter().any(|start| line.starts_with(start)) {
@@ -139,6 +151,6 @@ impl Lines {
             output +=
                 &format!(".file {number} \"{}\"\n", path.replace(|letter| !plain(letter), "?"));
         }
-        output
+        Ok(output)
     }
 }

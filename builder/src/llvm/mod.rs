@@ -1,19 +1,27 @@
 //! Links what rustc made into one module, mends it, optimizes it and turns it into PTX.
 //!
 //! rustc's own linker does the same with no room for the mending. The files stay in the work folder.
+//!
+//! LLVM's text may change with any release, so each pass fails if what it rewrites is not there.
 
+mod fences;
 mod halves;
 mod libcalls;
 mod lines;
+mod link;
 mod panics;
 mod races;
+mod tools;
 
 use std::path::Path;
 
 use warpsync_module::names;
 
-use crate::toolchain::{Toolchain, answer};
-use crate::{Error, Target, read, write};
+use crate::files::{read, write};
+use crate::toolchain::Toolchain;
+use crate::{Error, Target};
+use link::Symbols;
+use tools::Tools;
 
 /// For rustc's own runs of LLVM too.
 pub const OPTIONS: [&str; 2] = [
@@ -23,6 +31,9 @@ pub const OPTIONS: [&str; 2] = [
     "-pick-merged-source-locations",
 ];
 
+/// What llc says of a pointer at an odd place in a static, and the version of PTX that can have one.
+const PACKED_POINTER: (&str, u32) = ("packed aggregate with pointers", 71);
+
 /// Compiles a static library. With `library_crates`, the PTX names the lines of all other crates.
 pub fn compile(
     toolchain: &Toolchain,
@@ -31,60 +42,79 @@ pub fn compile(
     target: Target,
     library_crates: Option<&[String]>,
 ) -> Result<String, Error> {
-    let tool = |name| {
-        let mut command = toolchain.tool(name);
-        command.current_dir(work);
-        command
-    };
-    let keep_only = |symbols: &[&str]| {
-        write(&work.join("public.txt"), &symbols.join("\n"))?;
-        let mut opt = tool("opt");
-        opt.args(["-S", "--internalize-public-api-file=public.txt"]);
-        Ok::<_, Error>(opt)
-    };
-    let symbols = answer(tool("llvm-nm").args(["--defined-only", "--extern-only"]).arg(archive))?;
-    let exports = exports(&symbols);
-
-    write(&work.join("shared_pointer.ll"), &pointers())?;
-    let files = ["shared_pointer.ll", "--ignore-non-bitcode", "-o", "linked.bc"];
-    answer(tool("llvm-link").arg(archive).args(files))?;
-    let wanted = [&exports[..], &libcalls::routines(), &[panics::PLAIN_PANIC]].concat();
-    let mut opt = keep_only(&wanted)?;
-    opt.args(["--passes=internalize,globaldce", "linked.bc"]);
-    let linked = answer(opt.args(library_crates.is_none().then_some("--strip-debug")))?;
-    let mended = panics::cheapen(&libcalls::call_routines(&linked));
-    let mended = halves::convert_in_hardware(&mended);
+    let tools = &Tools { toolchain, folder: work };
+    let listing =
+        tools.run("llvm-nm", |it| it.args(["--defined-only", "--extern-only"]).arg(archive))?;
+    let symbols = Symbols::new(&listing)?;
+    let plain_panic = panics::plain_panic(&symbols.mangled)?;
+    let routines = [&libcalls::routines(&symbols.weak)?[..], &[plain_panic]].concat();
+    let linked = link::link(tools, archive, &symbols, &routines)?;
+    let mended = mend(&linked, plain_panic)?;
+    symbols.require_uncalled(&mended)?;
     write(&work.join("mended.ll"), &mended)?;
 
+    write(&work.join("public.txt"), &symbols.exports.join("\n"))?;
     let optimize = |passes: &str| {
-        let mut opt = keep_only(&exports)?;
-        // As CUDA C++ does, it inlines all it can. A pointer that crosses a call loses its address space.
-        opt.args([&format!("--passes=internalize,globaldce,{passes}"), "-inline-threshold=100000"]);
-        answer(opt.args(OPTIONS).arg("mended.ll"))
+        tools.run("opt", |opt| {
+            opt.args(["-S", "--internalize-public-api-file=public.txt"]);
+            opt.args(library_crates.is_none().then_some("--strip-debug"));
+            // As CUDA C++ does, it inlines all it can. A pointer that crosses a call loses its address space.
+            opt.args([
+                &format!("--passes=internalize,globaldce,{passes}"),
+                "-inline-threshold=100000",
+            ]);
+            opt.args(OPTIONS).arg("mended.ll")
+        })
     };
-    if mended.contains(names::ALLOW_RACES) {
-        write(&work.join("mended.ll"), &races::make_volatile(&optimize(races::PREPARATION)?))?;
+    if mended.lines().any(races::begins) {
+        write(&work.join("mended.ll"), &races::make_volatile(&optimize(races::PREPARATION)?)?)?;
     }
     // First what rustc would have run on each crate.
     let optimized = optimize("thinlto-pre-link<O3>,default<O3>")?;
-    let (optimized, lines) = lines::number(&optimized, library_crates.unwrap_or_default());
+    libcalls::require_no_remainder(&optimized)?;
+    let (optimized, lines) = lines::number(&optimized, library_crates.unwrap_or_default())?;
     write(&work.join("optimized.ll"), &optimized)?;
 
-    let mut llc = tool("llc");
-    llc.args([format!("--mcpu={}", target.name), format!("--mattr=+ptx{}", target.isa)]);
-    // The optimizer can narrow a 128-bit conversion to a width that no routine takes.
-    llc.args(["-expand-fp-convert-bits=64", "--asm-verbose=false"]).args(OPTIONS);
-    answer(llc.args(["optimized.ll", "-o", "raw.ptx"])).map_err(libcalls::explain)?;
-    let ptx = lines.name(&read(&work.join("raw.ptx"))?) + &constants(&optimized);
+    let llc = |isa: u32| {
+        tools.run("llc", |llc| {
+            llc.args([format!("--mcpu={}", target.name), format!("--mattr=+ptx{isa}")]);
+            // The optimizer can narrow a 128-bit conversion to a width that no routine takes.
+            llc.args(["-expand-fp-convert-bits=64", "--asm-verbose=false"]).args(OPTIONS);
+            llc.args(["optimized.ll", "-o", "raw.ptx"])
+        })
+    };
+    // A later version needs a later driver, so only a module that must have it asks for it.
+    llc(target.isa).or_else(|error| match &error {
+        Error::Llvm { cause, .. } if cause.contains(PACKED_POINTER.0) => llc(PACKED_POINTER.1),
+        _ => Err(error),
+    })?;
+    let ptx = lines.name(&read(&work.join("raw.ptx"))?)? + &constants(&optimized);
     Ok(ptx.replace("\t// begin inline asm\n", "").replace("\t// end inline asm\n", ""))
 }
 
-/// The functions that cast between address spaces, under the names by which kernels call them.
-fn pointers() -> String {
-    include_str!("shared_pointer.ll")
-        .replace("SHARED_POINTER", names::SHARED_POINTER)
-        .replace("GLOBAL_POINTER", names::GLOBAL_POINTER)
-        .replace("SHARED_ADDRESS", names::SHARED_ADDRESS)
+/// The passes that rewrite a line or a function. They share one walk over the text, which is long.
+fn mend(module: &str, plain_panic: &str) -> Result<String, Error> {
+    let (mut output, mut lines) = (String::with_capacity(module.len()), module.lines());
+    let (mut halves, mut inlines_panics) = (halves::Conversions::default(), false);
+    while let Some(line) = lines.next() {
+        let new = match line.as_bytes() {
+            [b' ', b' ', b'%', ..] => libcalls::call(line),
+            [b' ', b' ', b'f', ..] => fences::as_assembly(line),
+            [b'a', ..] => {
+                panics::inlined(line).inspect(|it| inlines_panics |= it.contains("alwaysinline"))
+            }
+            [b'd', ..] => {
+                let function = panics::with_plain_message(line, plain_panic)?;
+                let function = function.or_else(|| halves.in_hardware(line));
+                function.inspect(|_| _ = lines.find(|&line| line == "}"))
+            }
+            _ => None,
+        };
+        output += new.as_deref().unwrap_or(line);
+        output.push('\n');
+    }
+    halves.require_found()?;
+    inlines_panics.then_some(output).ok_or_else(|| Error::PatternGone("noreturn".into()))
 }
 
 /// A mark for each named variable that never changes, which PTX does not tell from one that does.
@@ -97,9 +127,35 @@ fn constants(module: &str) -> String {
     constants.map(|(name, _)| format!("{} _{name}\n", names::CONSTANT)).collect()
 }
 
-/// The symbols that were given names of their own. Those of `compiler_builtins` are weak.
-fn exports(listing: &str) -> Vec<&str> {
-    let symbols = listing.lines().filter_map(|line| line.strip_prefix("---------------- "));
-    let strong = symbols.filter_map(|symbol| symbol.strip_prefix(['T', 'D']));
-    strong.map(str::trim).filter(|name| !name.starts_with("_R")).collect()
+#[cfg(test)]
+mod tests {
+    use super::{libcalls, lines, mend, panics, races};
+    use crate::Error;
+
+    #[track_caller]
+    fn is_gone<T>(result: Result<T, Error>, pattern: &str) {
+        let Err(Error::PatternGone(found)) = result else { panic!("`{pattern}` was not missed") };
+        assert!(found.contains(pattern), "{found}");
+    }
+
+    #[test]
+    fn each_pass_fails_when_its_pattern_is_gone() {
+        let attributes = "attributes #0 = { cold noinline noreturn \"target-cpu\"=\"sm_75\" }";
+        let mended = |function: &str| mend(&format!("{function}\n}}\n{attributes}"), "panic");
+        assert!(mended("define void @f() {").is_ok());
+        is_gone(mend("attributes #0 = { cold never_returns }", "panic"), "noreturn");
+        is_gone(mended("define float @_R_4half8binary164arch10f16_to_f32(i16 %i) {"), "f16_to_f32");
+        is_gone(mended("define void @_R_4core6option13expect_failed() {"), "expect_failed");
+        is_gone(panics::plain_panic(&["_RNvNtCs1_4core9panicking5panic"]), "expect_failed");
+        is_gone(libcalls::routines(&["fmodf16", "fmod"]), "fmodf");
+        is_gone(races::make_volatile("def @f() {\n  asm \"// warpsync.races.allow\"\n}"), "races");
+        is_gone(races::make_volatile("define @f() {\n  br label %next\n}"), "next");
+        is_gone(
+            lines::number("  ret void, !dbg !1\n!1 = !Place(3)", &["core".into()]),
+            "DILocation",
+        );
+        is_gone(lines::number("!1 = !DILocation(line: 3)", &["core".into()]), "DICompileUnit");
+        is_gone(lines::Lines::default().name("  .loc 1 1000000000 0"), ".loc");
+        assert!(libcalls::require_no_remainder("  %a = frem <2 x float> %b, %c").is_err());
+    }
 }

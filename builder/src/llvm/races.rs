@@ -5,23 +5,37 @@ use std::collections::{HashMap, HashSet};
 
 use warpsync_module::names::{ALLOW_RACES as ALLOW, CHECK_RACES as CHECK};
 
+use crate::Error;
+
 /// Brings each closure between its comments and its variables into registers, and moves nothing.
 pub const PREPARATION: &str = "cgscc(inline,function(sroa)),globaldce";
 
 /// A basic block. The first of a function has the empty label.
 type Label<'a> = (&'a str, &'a str);
 
+/// Whether a closure begins at this line.
+pub fn begins(line: &str) -> bool {
+    line.split_once('"').is_some_and(|(_, text)| text.contains(ALLOW))
+}
+
 /// Rewrites a module that has been through [`PREPARATION`].
 ///
 /// A function that was not inlined, and that a closure may call, is volatile for all its callers.
-pub fn make_volatile(module: &str) -> String {
+pub fn make_volatile(module: &str) -> Result<String, Error> {
     let lines: Vec<&str> = module.lines().collect();
     let blocks = blocks(&lines);
+    let marks = blocks.values().flatten().filter(|&&number| begins(lines[number]));
+    if marks.count() != lines.iter().filter(|line| begins(line)).count() {
+        return Err(Error::PatternGone(format!("define .. {{ {ALLOW} }}")));
+    }
     let functions = || blocks.keys().copied().filter(|(_, label)| label.is_empty());
     // Each block is visited for each number of closures that it can start inside of.
     let mut to_visit: Vec<(Label, u32)> = functions().map(|first| (first, 0)).collect();
     let (mut visited, mut racing) = (HashSet::new(), HashSet::new());
     while let Some((block @ (function, _), mut depth)) = to_visit.pop() {
+        if !block.1.is_empty() && !blocks.contains_key(&block) {
+            return Err(Error::PatternGone(format!("{}:", block.1)));
+        }
         // What ends in a fault has nothing to wait for.
         let Some(numbers) = blocks.get(&block).filter(|numbers| {
             numbers.last().is_some_and(|&last| !lines[last].starts_with("  unreachable"))
@@ -55,7 +69,7 @@ pub fn make_volatile(module: &str) -> String {
         racing.contains(&number).then(|| volatile(line)).flatten().unwrap_or(line.to_string())
             + "\n"
     };
-    lines.iter().enumerate().map(rewrite).collect()
+    Ok(lines.iter().enumerate().map(rewrite).collect())
 }
 
 /// The numbers of each block's lines.
@@ -152,7 +166,7 @@ define void @plain(ptr %p) {
 
     #[test]
     fn exactly_the_accesses_inside_are_made_volatile() {
-        let rewritten = super::make_volatile(MODULE);
+        let rewritten = super::make_volatile(MODULE).unwrap();
         assert_eq!(rewritten.lines().count(), MODULE.lines().count());
         for (old, new) in MODULE.lines().zip(rewritten.lines()) {
             assert_eq!(old != new, old.ends_with("; racing"), "{new}");
