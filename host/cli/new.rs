@@ -10,9 +10,8 @@ use toml_edit::{InlineTable, Table};
 use crate::{Exit, files};
 
 /// The manifests end in `.in`, because `cargo package` drops a folder that holds a `Cargo.toml`.
-const TEMPLATE: [(&str, &str); 7] = [
+const TEMPLATE: [(&str, &str); 6] = [
     ("Cargo.toml", include_str!("template/Cargo.toml.in")),
-    ("rust-toolchain.toml", include_str!("template/rust-toolchain.toml.in")),
     ("build.rs", include_str!("template/build.rs")),
     ("src/main.rs", include_str!("template/src/main.rs")),
     ("tests/checked.rs", include_str!("template/tests/checked.rs")),
@@ -57,6 +56,7 @@ impl Arguments {
             "Wrote `{name}` to {}. There:\n    \
              cargo test                           checks the kernel on the simulator\n    \
              cargo test --features ptx            checks what it compiles to, still with no GPU\n    \
+             cargo test --features cuda           tests it on a GPU\n    \
              cargo run --release --features cuda  runs it on a GPU",
             self.dir.display()
         )?;

@@ -1,9 +1,12 @@
+use std::time::Duration;
+
 use warpsync::{Device, Ptx};
 
 static PTX: Ptx = warpsync::include_ptx!();
 
 fn main() -> warpsync::Result<()> {
-    let device = Device::best()?;
+    // On a GPU, a deadlock is then an error that says where the threads wait.
+    let device = Device::best()?.with_time_limit(Duration::from_secs(10));
     println!("running on {device}");
 
     let squares: Vec<u32> = (0..1000).map(|n| n * n).collect();

@@ -1,21 +1,20 @@
 //! Runs the kernel on the simulator, which fails a launch that has a race or a deadlock.
 //! With `--features ptx` it runs the compiled kernel too, still with no GPU.
+//! With `--features cuda` it also runs it on a GPU.
+
+use std::time::Duration;
 
 use kernels::{Bin, tally};
 use warpsync::check::{Options, explore};
-use warpsync::{Device, Ptx, Result};
+use warpsync::{Device, Launch, Ptx, Result};
 
 static PTX: Ptx = warpsync::include_ptx!();
 
-/// Runs the kernel from `ptx`, or else from its source.
-fn tallied(device: &Device, ptx: Option<&Ptx>) -> Result<Vec<Bin>> {
+/// What the kernel makes of 200 samples, when `run` runs it.
+fn tallied<T>(device: &Device, run: impl Fn(Launch) -> Result<T>) -> Result<Vec<Bin>> {
     let samples = device.upload(&Vec::from_iter(0..200))?;
     let bins = device.zeroed(10)?;
-    let launch = device.launch(tally(&samples, &bins)).grid(6).block(40);
-    match ptx {
-        Some(ptx) => launch.interpret(ptx)?,
-        None => launch.simulate()?,
-    };
+    run(device.launch(tally(&samples, &bins)).grid(6).block(40))?;
     let bins = bins.to_vec()?.into_iter();
     Ok(bins.map(|bin| bin.into_inner()).collect())
 }
@@ -23,13 +22,31 @@ fn tallied(device: &Device, ptx: Option<&Ptx>) -> Result<Vec<Bin>> {
 #[test]
 fn tally_is_right_under_many_schedules() -> Result<()> {
     explore(200, &Options::default(), |device| {
-        let bins = tallied(device, None)?;
+        let bins = tallied(device, |launch| launch.simulate())?;
         for (largest, bin) in (190..).zip(&bins) {
             assert_eq!(*bin, Bin { count: 20, largest });
         }
         if !PTX.is_empty() {
-            assert_eq!(tallied(device, Some(&PTX))?, bins, "the PTX differs");
+            let compiled = tallied(device, |launch| launch.interpret(&PTX))?;
+            assert_eq!(compiled, bins, "the PTX differs");
         }
         Ok(())
     })
+}
+
+/// The driver compiles the PTX once more, and no simulator sees the faults of its optimizer.
+#[test]
+#[cfg_attr(
+    not(feature = "cuda"),
+    ignore = "it needs a GPU, and `--features cuda`"
+)]
+fn a_gpu_gives_the_same_with_its_optimizer_on_and_off() -> Result<()> {
+    let checked = tallied(&Device::simulator(), |launch| launch.interpret(&PTX))?;
+    let gpu = Device::cuda(0)?.with_time_limit(Duration::from_secs(10));
+    // SAFETY: this very launch has just been checked.
+    let run = |launch: Launch| unsafe { launch.run(&PTX) };
+    let unoptimized = tallied(&gpu, |launch| run(launch.unoptimized()))?;
+    assert_eq!(tallied(&gpu, run)?, unoptimized, "the optimizer differs");
+    assert_eq!(unoptimized, checked, "the GPU differs");
+    Ok(())
 }
