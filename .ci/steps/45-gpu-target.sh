@@ -6,7 +6,7 @@ no_jump_threading=-Zmir-enable-passes=-JumpThreading
 for target in sm_75 sm_80; do
     export RUSTFLAGS="$no_jump_threading -Ctarget-cpu=$target"
     cargo check "${gpu[@]}" --package warpsync-kernels
-    cargo clippy "${gpu[@]}" --package warpsync-kernels --package warpsync-shipped --features cases,ops,export -- -D warnings
+    cargo clippy "${gpu[@]}" --package warpsync-kernels --package warpsync-cases --package warpsync-shipped --features ops,export -- -D warnings
 done
 for crate in {bench,examples}/kernels tests/compiler; do
     cargo clippy "${gpu[@]}" --manifest-path "$crate/Cargo.toml" -- -D warnings

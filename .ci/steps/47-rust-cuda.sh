@@ -21,8 +21,8 @@ lint() {
     RUSTFLAGS="-Zcodegen-backend=dummy -Zcrate-attr=feature(register_tool) \
         -Zcrate-attr=register_tool(nvvm_internal) -Zcrate-attr=no_std -Cllvm-args=-arch=compute_$1" \
         cargo clippy --quiet -Zbuild-std=core --target nvptx64-nvidia-cuda --target-dir target/gpu-lint \
-        "${declared[@]}" --package warpsync-shipped --package warpsync-rust-cuda-example-kernels \
-        --features cases,ops,export,rust-cuda -- -D warnings -A unused_attributes -A clippy::duplicated_attributes
+        "${declared[@]}" --package warpsync-cases --package warpsync-shipped --package warpsync-rust-cuda-example-kernels \
+        --features ops,export,rust-cuda -- -D warnings -A unused_attributes -A clippy::duplicated_attributes
 }
 WARPSYNC_RUST_CUDA_FLAGS=given lint 75
 

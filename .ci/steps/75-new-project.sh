@@ -19,12 +19,13 @@ find_ptx() {
 }
 
 echo "== On stock Rust, the test passes and the program runs"
-on_stock_rust cargo test --quiet
+on_stock_rust cargo test >"$work/log" 2>&1 || { cat "$work/log"; fail "the test fails"; }
+must_say "ignored, it needs a GPU"
 on_stock_rust cargo run --quiet | grep -F "end in 6: Bin { count: 200, largest: 992016 }"
 if grep -F 'name = "clap' Cargo.lock; then fail "the project depends on clap"; fi
 
 echo "== With the ptx feature and no CUDA, the test runs the PTX, and names a race that only the PTX has"
-check_ptx() { env -u CUDA_LIBRARY_PATH -u WARPSYNC_CUDA -u LD_LIBRARY_PATH cargo test --features ptx >"$work/log" 2>&1; }
+check_ptx() { env -u CUDA_LIBRARY_PATH -u WARPSYNC_CUDA -u LD_LIBRARY_PATH cargo test --features ptx "$@" >"$work/log" 2>&1; }
 check_ptx || { cat "$work/log"; fail "the test of the PTX fails"; }
 cp kernels/src/lib.rs "$work/lib.rs"
 sed -i '/let mut bin =/i #[cfg(target_arch = "nvptx64")] samples.write(0, sample);' kernels/src/lib.rs
@@ -32,6 +33,28 @@ if check_ptx; then fail "the race in the PTX was missed"; fi
 must_say "data race on \`samples[0]\`"
 must_say "kernels/src/lib.rs:$(grep -n 'samples.write' kernels/src/lib.rs | cut -d: -f1):"
 cp "$work/lib.rs" kernels/src/lib.rs
+
+echo "== A feature that only cargo's unification turns on is refused at the launch"
+cp Cargo.toml "$work/Cargo.toml"
+printf '\n[features]\nlarge = []\n' >>kernels/Cargo.toml
+must_miss_large() {
+    if check_ptx "$@"; then fail "the PTX lacks a feature, and was run"; fi
+    must_say 'has `large` only on the host'
+}
+must_miss_large --features kernels/large
+printf '[dev-dependencies]\nkernels = { package = "my-project-kernels", path = "kernels", features = ["large"] }\n' >>Cargo.toml
+must_miss_large
+sed 's|^members = .*|members = ["kernels", "sibling"]|' "$work/Cargo.toml" >Cargo.toml
+mkdir -p sibling/src
+touch sibling/src/lib.rs
+cat >sibling/Cargo.toml <<'MANIFEST'
+package = { name = "sibling", edition = "2024" }
+dependencies.my-project-kernels = { path = "../kernels", features = ["large"] }
+MANIFEST
+must_miss_large --workspace
+sed -i 's|\.embed()|.one_sided_feature("large").embed()|' build.rs
+check_ptx --workspace || { cat "$work/log"; fail "a one-sided feature was refused"; }
+cp "$work/Cargo.toml" .
 
 echo "== With the cuda feature, the PTX assembles; no edit, no rebuild"
 must_build
@@ -124,8 +147,29 @@ must_refuse "the kernel crate is outside that workspace"
 sed -i 's|new("../elsewhere")|new("kernels")|' build.rs
 must_build
 
-echo "== A toolchain that lacks parts is told how to get them"
-mkdir -p "$work/bare/bin"
-printf '#!/bin/sh\n[ "$2" = sysroot ] && echo "%s" || echo "rustc 1.95.0"\n' "$work/bare" >"$work/bare/bin/rustc"
-chmod +x "$work/bare/bin/rustc"
-WARPSYNC_TOOLCHAIN=$work/bare must_refuse "rustup component add rust-src llvm-tools"
+# pretend NAME RELEASE: makes a toolchain that only says what it is, and prints its root.
+pretend() {
+    mkdir -p "$work/$1/bin"
+    printf '#!/bin/sh\n[ "$1" = -vV ] && echo "release: %s" || echo "%s"\n' "$2" "$work/$1" >"$work/$1/bin/rustc"
+    chmod +x "$work/$1/bin/rustc"
+    echo "$work/$1"
+}
+
+echo "== A toolchain that lacks parts, is too old or is untested is told what to do"
+WARPSYNC_TOOLCHAIN=$(pretend bare 1.95.0) must_refuse "rustup component add rust-src llvm-tools"
+WARPSYNC_TOOLCHAIN=$(pretend old 1.94.1) must_refuse "Rust 1.94.1 is too old"
+WARPSYNC_TOOLCHAIN=$(pretend new 1.999.0) must_refuse "not been tested with Rust 1.999.0" WARPSYNC_TRY_UNTESTED_RUST=1
+
+echo "== An untested Rust can be tried, with a warning"
+cat >"$work/new/bin/rustc" <<SCRIPT
+#!/bin/sh
+[ "\$1" = -vV ] || exec "$WARPSYNC_TOOLCHAIN/bin/rustc" "\$@"
+"$WARPSYNC_TOOLCHAIN/bin/rustc" -vV | sed 's/^release: .*/release: 1.999.0/'
+SCRIPT
+ln -s "$WARPSYNC_TOOLCHAIN/bin/cargo" "$work/new/bin"
+WARPSYNC_TOOLCHAIN=$work/new WARPSYNC_TRY_UNTESTED_RUST=1 must_build
+must_say "the kernels are compiled with Rust 1.999.0"
+
+echo "== With none chosen, the builder finds a toolchain that is installed"
+PATH=$PATH:$WARPSYNC_TOOLCHAIN/bin WARPSYNC_TOOLCHAIN= must_build
+one_barrier

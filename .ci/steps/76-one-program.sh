@@ -63,6 +63,44 @@ must_refuse 'kernels/Cargo.toml is on for the GPU only'
 script '.one_sided_feature("odd")'
 both_give 3200 --features odd
 
+echo "== A wrapper that measures coverage is for the host alone"
+cat >"$work/coverage" <<'SCRIPT'
+#!/bin/sh
+case "$*" in *nvptx64*) exec "$@" -Cinstrument-coverage ;; *) exec "$@" ;; esac
+SCRIPT
+chmod +x "$work/coverage"
+RUSTC_WRAPPER=$work/coverage EXTRA=ab both_give 3202
+
+echo "== As a dependency, it gets the other workspace's patches and versions, and its source stays clean"
+mkdir -p "$work"/{outer/src,outer/itoa/src,library}
+cp -r Cargo.toml build.rs src kernels common "$work/library"
+cp -r .cargo Cargo.lock "$work/outer"
+(
+    cd "$work/library"
+    sed 's/^fn main/pub fn main/' src/main.rs >src/lib.rs
+    echo 'dependencies.itoa = "1"' >>kernels/Cargo.toml
+    sed -i 's/common::EXTRA/itoa::PATCHED/' kernels/src/lib.rs
+    cd ../outer
+    cat >Cargo.toml <<'MANIFEST'
+package = { name = "outer", edition = "2024" }
+dependencies.app = { path = "../library", features = ["large"] }
+patch.crates-io.itoa.path = "itoa"
+MANIFEST
+    echo 'fn main() { app::main() }' >src/main.rs
+    cp -r "$work/vendor/itoa/." itoa
+    echo 'pub const PATCHED: usize = 7;' >>itoa/src/lib.rs
+    before=$(find ../library | sort)
+    both_give 6407
+    sed -i 's/PATCHED: usize = 7/PATCHED: usize = 8/' itoa/src/lib.rs
+    (cd .. && both_give 6408 --manifest-path outer/Cargo.toml --config outer/.cargo/config.toml)
+
+    echo "== A patch that it cannot see is refused by name"
+    sed -i '/^patch/d' Cargo.toml
+    sed -i 's/itoa::PATCHED/0/' ../library/kernels/src/lib.rs
+    must_refuse "the GPU would get the published itoa" --config 'patch.crates-io.itoa.path="itoa"'
+    test "$(find ../library | sort)" = "$before" || fail "the source was written to"
+)
+
 echo "== A package, which lacks the kernel crate, says what to do"
 cargo package --quiet --no-verify --allow-dirty --exclude-lockfile --package app
 tar -xmzf "$CARGO_TARGET_DIR/package/app-0.1.0.crate" -C "$work"

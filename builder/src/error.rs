@@ -308,3 +308,19 @@ impl Error {
         |source| Self::Io { path: path.into(), source }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Error;
+
+    #[test]
+    fn a_stack_dump_becomes_its_cause_and_its_function() {
+        let message =
+            |log: &str| Error::compile(log.as_bytes()).llvm("llc", "work".as_ref()).to_string();
+        let dump =
+            "PLEASE submit a bug report\nStack dump:\n2.\tRunning pass 'A' on function '@f'\n #0";
+        let told = message(&format!("LLVM ERROR: no such call\n{dump}"));
+        assert!(told.starts_with("LLVM's llc failed in f: no such call\nThe GPU"), "{told}");
+        assert!(message(dump).contains("in f: it crashed, and gave no cause"));
+    }
+}

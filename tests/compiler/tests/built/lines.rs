@@ -1,6 +1,8 @@
 //! `.loc` names the user's lines, and changes no instruction.
 
-use crate::{assemble, builder, ptx};
+use warpsync_module::ptx::ItemKind;
+
+use crate::{assemble, builder, instructions, parse, ptx};
 
 const SOURCE: &str = "#[kernel] pub fn probe(data: Global<f32>, lock: Global<Mutex<u64>>) {
     let value = data.read(grid().rank());
@@ -16,25 +18,22 @@ fn spread(value: f32) -> u64 {
 
 /// The source lines in force at the instructions that start with `opcode`.
 fn lines_of(ptx: &str, opcode: &str) -> Vec<&'static str> {
-    let (mut in_force, mut found) = ("", Vec::new());
-    for line in ptx.lines().map(str::trim) {
-        if let Some(place) = line.strip_prefix(".loc 1 ") {
-            let number: usize = place.split(' ').next().unwrap().parse().unwrap();
-            in_force = SOURCE.lines().nth(number - 2).unwrap().trim();
-        } else if line.contains(".func") || line.contains(".entry") {
-            in_force = "";
-        } else if line.starts_with(opcode) && found.last() != Some(&in_force) {
-            found.push(in_force);
-        }
-    }
-    found
+    let text = |line: u32| SOURCE.lines().nth(line as usize - 2).unwrap().trim();
+    let found = instructions(ptx).into_iter().filter(|it| it.opcode.starts_with(opcode));
+    let mut lines = Vec::from_iter(found.map(|it| it.line.map_or("", text)));
+    lines.dedup();
+    lines
+}
+
+fn files(ptx: &str) -> Vec<String> {
+    let file = |kind| if let ItemKind::File(_, path) = kind { Some(path) } else { None };
+    parse(ptx).items.into_iter().filter_map(|item| file(item.kind)).collect()
 }
 
 #[test]
 fn each_instruction_has_the_innermost_line_of_the_users() {
     let ptx = ptx(&builder("lines", SOURCE));
-    let files: Vec<_> = ptx.lines().filter(|line| line.contains(".file")).collect();
-    assert_eq!(files, [".file 1 \"src/lib.rs\""]);
+    assert_eq!(files(&ptx), ["src/lib.rs"]);
     assert_eq!(lines_of(&ptx, "barrier.sync"), ["block().sync();"]);
     assert!(lines_of(&ptx, "shfl").contains(&"u64::from(warp().shuffle_xor(value.to_bits(), 1))"));
     assert!(lines_of(&ptx, "ld.global.b32").contains(&"let value = data.read(grid().rank());"));
@@ -47,9 +46,10 @@ fn each_instruction_has_the_innermost_line_of_the_users() {
 fn the_machine_code_is_the_same_without_lines() {
     let builder = builder("no-lines", SOURCE);
     let (with, without) = (ptx(&builder), ptx(&builder.line_info(false)));
-    assert!(with.contains(".loc ") && !without.contains(".loc ") && !without.contains(".file"));
-    let rest =
-        with.lines().filter(|line| !line.starts_with("\t.loc ") && !line.starts_with(".file"));
-    assert!(rest.eq(without.lines()), "{with}\n{without}");
+    let has_lines = |ptx| instructions(ptx).iter().any(|it| it.line.is_some());
+    assert!(has_lines(&with) && !has_lines(&without) && files(&without).is_empty());
+    let code =
+        |ptx| Vec::from_iter(instructions(ptx).into_iter().map(|it| (it.opcode, it.operands)));
+    assert_eq!(code(&with), code(&without));
     assert!(assemble("no-lines", &with, 90).1 == assemble("no-lines", &without, 90).1);
 }

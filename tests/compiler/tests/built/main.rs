@@ -2,18 +2,25 @@
 //!
 //! It needs a toolchain that compiles for the GPU, and ptxas: see `scripts/toolchain.sh`.
 
+#[path = "../common/mod.rs"]
+mod common;
+mod identity;
 mod lines;
 mod overlap;
 mod panics;
 mod refusals;
 mod rewrites;
 mod undone;
+mod unusual;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use warpsync::Ptx;
 use warpsync_build::Builder;
+
+use common::{instructions, parse, strings};
 
 /// One line, so that line `n` of a test's source is line `n + 1` of its crate.
 const PREAMBLE: &str = "#![no_std] #![feature(asm_experimental_arch, core_intrinsics)] \
@@ -23,12 +30,13 @@ fn scratch(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("built").join(name)
 }
 
-/// Writes a kernel crate. No two tests may use one name.
+/// Writes a kernel crate. No two tests may use one name. Its `rust-version` is newer than any toolchain.
 fn builder(name: &str, source: &str) -> Builder {
     let (folder, checkout) = (scratch(name), Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
     let library = checkout.join("kernels");
     let manifest = format!(
-        "package = {{ name = {name:?}, edition = '2024' }}\n\
+        "package = {{ name = {name:?}, edition = '2024', rust-version = '1.999' }}\n\
+         features.large = []\n\
          dependencies.warpsync-kernels.path = {library:?}\nworkspace = {{}}\n"
     );
     fs::create_dir_all(folder.join("src")).unwrap();
@@ -64,7 +72,6 @@ fn assemble(name: &str, ptx: &str, target: u32) -> (String, Vec<u8>) {
     (String::from_utf8(log).unwrap(), code)
 }
 
-/// The bytes of a text as PTX writes them in an array.
-fn as_bytes(text: &str) -> String {
-    text.bytes().map(|byte| byte.to_string()).collect::<Vec<_>>().join(", ")
+fn leaked(text: String) -> Ptx {
+    Ptx::new(vec![(75, &*text.leak())].leak())
 }

@@ -1,8 +1,17 @@
 //! Panics cost nothing until they happen.
 
-use crate::{as_bytes, assemble, builder, ptx};
+use crate::{assemble, builder, instructions, parse, ptx, strings};
 
-/// The size of the PTX and the number of registers, of a kernel that stores `value`.
+/// A formatter's symbol, or a function that calls through a pointer.
+fn formatting(ptx: &str) -> Option<&str> {
+    let formatter =
+        parse(ptx).items.iter().filter_map(|it| it.name()).find(|it| it.contains("3fmt"));
+    let mut calls = instructions(ptx).into_iter().filter(|it| it.opcode.starts_with("call"));
+    let indirect = calls.find(|call| call.operands.iter().any(|it| it.starts_with('%')));
+    formatter.or(indirect.map(|call| call.function))
+}
+
+/// The PTX and the number of registers, of a kernel that stores `value`.
 fn cost(name: &str, value: &str) -> (String, u32) {
     let source = format!(
         "#[kernel] pub fn probe(input: Global<f32>, output: Global<f32>, low: f32, table: [f32; 4]) {{
@@ -41,13 +50,14 @@ fn no_way_to_panic_brings_formatting_or_many_registers() {
     ];
     for (name, value, message) in ways {
         let (ptx, registers) = cost(name, value);
-        assert!(!ptx.contains("3fmt") && !ptx.contains("callprototype"), "{name} formats:\n{ptx}");
-        assert!(ptx.len() < 10_000, "{name} has {} bytes of PTX", ptx.len());
+        assert_eq!(formatting(&ptx), None, "{name} formats");
+        let count = instructions(&ptx).len();
+        assert!(count < 250, "{name} has {count} instructions");
         assert!(
             registers <= bare + 8,
             "{name} has {registers} registers, and the bare kernel {bare}"
         );
-        assert!(ptx.contains(&as_bytes(message)), "{name} has lost its message");
+        assert!(strings(&ptx).iter().any(|it| it.contains(message)), "{name} has lost its message");
     }
 }
 
@@ -81,8 +91,6 @@ fn no_panic_of_cores_brings_formatting_into_a_crate_of_many_kernels() {
         )
     });
     let ptx = ptx(&builder("many-panics", &String::from_iter(kernels)));
-    assert_eq!(ptx.matches(".entry ").count(), values.len());
-    let formatting =
-        ptx.lines().find(|line| line.contains("3fmt") || line.contains("callprototype"));
-    assert_eq!(formatting, None);
+    assert_eq!(parse(&ptx).functions().filter(|it| it.is_kernel).count(), values.len());
+    assert_eq!(formatting(&ptx), None);
 }

@@ -1,6 +1,6 @@
 //! What would fail on a GPU, or inside LLVM, is a build error that names the cause.
 
-use crate::{assemble, builder, ptx};
+use crate::{assemble, builder, parse, ptx};
 
 #[track_caller]
 fn assert_refused(name: &str, source: &str, words: &str) {
@@ -46,7 +46,9 @@ fn an_undefined_symbol_is_refused_unless_it_is_linked_later() {
     assert_refused("function", &source("elsewhere()"), "`elsewhere` is not defined");
     assert_refused("variable", &source("TABLE"), "`TABLE` is not defined");
     let linked = builder("linked", &source("elsewhere()")).linked_later("elsewhere");
-    assert!(ptx(&linked).contains(".extern .func"));
+    let ptx = ptx(&linked);
+    let declared = parse(&ptx).items.into_iter().find(|item| item.name() == Some("elsewhere"));
+    assert_eq!(declared.unwrap().linkage, Some(".extern"));
 }
 
 #[test]
@@ -86,4 +88,30 @@ fn variables_are_watched_unless_cargo_overwrites_them() {
     let images = builder("watched", &source("TILE_SIZE")).build().unwrap();
     assert!(images[0].variables.contains(&"TILE_SIZE".into()), "{:?}", images[0].variables);
     assert_refused("overwritten", &source("DEBUG"), "reads the variable DEBUG");
+}
+
+#[test]
+fn a_name_that_is_taken_is_named() {
+    let kernel = |name, body| format!("#[kernel] pub fn {name}(x: Global<f64>) {{ {body} }}\n");
+    let remainder = kernel("fmod", "x.write(0, x.read(0) % x.read(1))");
+    assert_refused("fmod", &remainder, "a kernel cannot be named `fmod` here");
+    let compare =
+        "if [x.read(0) as u8; 9][x.len()..] == b\"some text\"[x.len()..] { x.write(0, 1.0) }";
+    let comparison = kernel("memcmp", "") + &kernel("compares", compare);
+    assert_refused("memcmp", &comparison, "a kernel cannot be named `memcmp` here");
+    let printing = kernel("vprintf", "printing::println!(\"{}\", x.len())");
+    assert_refused("vprintf", &printing, "a kernel cannot be named `vprintf` here");
+    let array = "#[kernel] pub fn a(#[shared(4)] tile: Shared<u32>) { tile.write(0, 1) }";
+    assert_refused("array", &(kernel("a_shared_0", "") + array), "the name `a_shared_0` is taken");
+    let exported = "#[unsafe(no_mangle)] extern \"C\" fn warpsync_stop() {}";
+    assert_refused("exported", exported, "the name `warpsync_stop` is taken");
+}
+
+#[test]
+fn any_other_failure_of_llvms_is_named() {
+    let source = "use core::intrinsics::*;
+        #[kernel] pub fn probe(x: Global<u128>) {
+            unsafe { atomic_xadd::<_, _, { AtomicOrdering::Relaxed }>(x.as_ptr() as *mut u128, 1_u128) };
+        }";
+    assert_refused("wide-atomic", source, "unsupported cmpxchg\nThe GPU target cannot compile");
 }

@@ -1,6 +1,8 @@
 //! What the builder adds to the PTX is valid, and leaves the rest as it was.
 
-use crate::{assemble, builder, ptx};
+use warpsync_module::manifest::Manifest;
+
+use crate::{assemble, builder, instructions, parse, ptx};
 
 #[test]
 fn repairs_keep_the_rest_of_a_line_of_assembly() {
@@ -12,18 +14,15 @@ fn repairs_keep_the_rest_of_a_line_of_assembly() {
         ) }
     }";
     let ptx = ptx(&builder("one-line", source));
-    let line = ptx.lines().find(|line| line.ends_with("// the end")).unwrap();
-    let steps = [
-        "cvt.u16.u32",
-        "@p st.u8",
-        "fence.sc.gpu;",
-        "neg.s32",
-        "@p cvt.u16",
-        "min.u32",
-        "fence.sc.sys;",
-    ];
-    let rest = steps.iter().try_fold(line, |rest, step| Some(rest.split_once(step)?.1));
-    assert!(rest.is_some(), "{line}");
+    let steps =
+        ["cvt.u16.u32", "st.u8", "fence.sc.gpu", "neg.s32", "cvt.u16", "min.u32", "fence.sc.sys"];
+    let mut found = instructions(&ptx).into_iter().filter(|it| it.function == "probe");
+    for step in steps {
+        let it =
+            found.find(|it| it.opcode.starts_with(step)).unwrap_or_else(|| panic!("{step}\n{ptx}"));
+        assert_eq!(it.is_guarded, ["st.u8", "cvt.u16"].contains(&step), "{step}\n{ptx}");
+    }
+    assert!(ptx.contains("// the end"));
     assemble("one-line", &ptx, 75);
 }
 
@@ -34,7 +33,9 @@ fn each_target_asks_for_the_oldest_version_that_has_it() {
     for (image, version) in
         builder.build().unwrap().into_iter().zip(["7.0", "7.0", "7.1", "7.8", "7.8"])
     {
-        assert!(image.ptx.contains(&format!(".version {version}\n.target sm_{}\n", image.target)));
+        let module = parse(&image.ptx);
+        let header = [".version", ".target"].map(|name| module.directive(name).unwrap().1);
+        assert_eq!(header, [version, &format!("sm_{}", image.target)]);
         assemble("versions", &image.ptx, image.target);
     }
 }
@@ -47,10 +48,7 @@ fn only_recursion_asks_the_host_for_stack() {
             #[kernel] pub fn probe(x: Global<u32>) {{ x.write(0, walk(x.read(0))) }}"
         )
     };
-    let request = |ptx: String| {
-        ptx.split_once("warpsync_stack[")
-            .and_then(|(_, rest)| rest.split(']').next()?.parse::<u32>().ok())
-    };
+    let request = |ptx: String| Manifest::of(&parse(&ptx)).stack_bytes;
     assert_eq!(request(ptx(&builder("flat", &source("(n - 1)")))), None);
     let recursive = builder("recursive", &source("walk(n - 1)"));
     let usual = request(ptx(&recursive)).unwrap();

@@ -4,6 +4,8 @@
 
 mod atomics;
 mod branches;
+#[path = "../common/mod.rs"]
+mod common;
 mod locks;
 mod maths;
 mod shipped;
@@ -13,6 +15,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use warpsync_build::Builder;
+use warpsync_module::names::FAULT_RECORD;
 
 const SCOPES: [(&str, &str); 3] = [("Block", "cta"), ("Device", "gpu"), ("System", "sys")];
 
@@ -28,20 +31,14 @@ struct Module(HashMap<String, Vec<String>>);
 
 impl Module {
     fn parse(ptx: &str) -> Self {
-        let mut functions = HashMap::<String, Vec<String>>::new();
-        let mut current = String::new();
-        // A path that ends in a fault first reads where to report it.
-        for line in ptx.lines().filter(|line| !line.ends_with("[warpsync_fault_record];")) {
-            let code = line.split("//").next().unwrap_or_default();
-            if line.starts_with('.') && (line.contains(".func") || line.contains(".entry")) {
-                let last = code.split_whitespace().next_back().unwrap_or_default();
-                current = last.trim_end_matches(['(', ')']).into();
-                functions.entry(current.clone()).or_default();
-            } else if let Some(opcodes) = functions.get_mut(&current) {
-                let found = code.split(';').filter_map(|statement| {
-                    statement.split_whitespace().find(|word| !word.starts_with(['@', '{']))
-                });
-                opcodes.extend(found.map(String::from));
+        let module = common::parse(ptx);
+        let mut functions =
+            HashMap::from_iter(module.functions().map(|it| (it.name.into(), vec![])));
+        for it in common::instructions(ptx) {
+            // A path that ends in a fault first reads where to report it.
+            if !it.operands.iter().any(|operand| operand.contains(FAULT_RECORD)) {
+                let opcodes: &mut Vec<String> = functions.entry(it.function.into()).or_default();
+                opcodes.push(it.opcode.into());
             }
         }
         Self(functions)

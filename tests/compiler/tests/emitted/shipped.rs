@@ -1,10 +1,11 @@
-//! The modules in `ptx/`.
+//! The modules in `host/generated/`.
 
 use warpsync::Ptx;
 use warpsync::ptx::{CASES, EXPORT, OPS};
 
 use crate::Module;
 use crate::branches::COLLECTIVES;
+use crate::common::{parse, strings};
 
 /// The module's text for each target.
 fn texts(module: Ptx) -> [&'static str; 2] {
@@ -25,17 +26,11 @@ fn the_cases_hold_one_ballot_and_locks_of_device_scope() {
     }
 }
 
-/// The text that a line such as `.global .b8 name[2] = {104, 105};` holds.
-fn string_in(line: &str) -> Option<String> {
-    let (bytes, _) = line.split_once(" = {")?.1.split_once('}')?;
-    bytes.split(", ").map(|byte| byte.parse::<u8>().ok().map(char::from)).collect()
-}
-
 #[test]
 fn source_paths_are_relative() {
     let texts = [CASES, OPS, EXPORT].map(texts);
-    let lines = texts.iter().flatten().flat_map(|text| text.lines());
-    let strings = lines.map(|line| string_in(line).unwrap_or(line.into()));
+    assert!(texts.iter().flatten().all(|text| parse(text).file(1).is_none()));
+    let strings = texts.iter().flatten().flat_map(|text| strings(text));
     let paths: Vec<String> = strings.filter(|string| string.contains(".rs")).collect();
     assert!(paths.iter().any(|path| path.starts_with("kernels/src/")));
     for path in paths {

@@ -17,6 +17,18 @@ fn takes_a_struct(_settings: Unmarked) {} //~ `#[plain]`
 #[kernel] //~ cannot live in device memory
 fn views_a_struct(_items: Global<Unmarked>) {} //~ cannot live in device memory
 
+#[kernel]
+fn function_name() {} //~ `function_name`, which PTX reserves
+
+#[kernel]
+fn WARP_SZ() {} //~ `WARP_SZ`, which PTX reserves
+
+#[kernel]
+fn warpsync_zero() {} //~ `warpsync_zero`, which warpsync reserves
+
+#[kernel]
+fn _Rest() {} //~ `_Rest`, which the compiler reserves
+
 fn takes_locks(mut memory: DynamicShared) {
     memory.take::<Mutex<u32>>(1); //~ #[shared(dynamic)]
 }

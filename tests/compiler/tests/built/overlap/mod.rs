@@ -9,7 +9,7 @@ use warpsync::check::{Awaited, BarrierError, Cause, Fault, Options};
 use warpsync::{Buffer, Device, Error, Ptx};
 use warpsync_kernels::Call;
 
-use crate::{assemble, builder};
+use crate::{assemble, builder, instructions};
 
 const SOURCE: &str = include_str!("kernels.rs");
 const SEEDS: u64 = 12;
@@ -191,8 +191,9 @@ fn a_barrier_that_every_thread_initializes() {
 fn each_target_has_its_own_instructions_and_ptxas_takes_them() {
     for target in [75, 80, 90] {
         let text = PTX.text(target).unwrap();
-        let has =
-            ["cp.async.cg", "mbarrier.arrive", "mbarrier.try_wait"].map(|it| text.contains(it));
+        let found = instructions(text);
+        let has = ["cp.async.cg", "mbarrier.arrive", "mbarrier.try_wait"]
+            .map(|start| found.iter().any(|it| it.opcode.starts_with(start)));
         assert_eq!(has, [target >= 80, target >= 80, target >= 90]);
         assemble("overlap", text, target);
     }

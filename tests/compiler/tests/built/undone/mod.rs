@@ -4,15 +4,17 @@
 
 mod kernels;
 
-use std::env;
-use std::sync::LazyLock;
+use std::os::unix::fs::symlink;
+use std::sync::{LazyLock, Once};
+use std::{env, fs};
 
 use warpsync::check::Fault;
-use warpsync::{Buffer, Device, Error, Ptx};
+use warpsync::{Buffer, Device, Error};
 use warpsync_kernels::Call;
 
-use crate::{builder, ptx};
+use crate::{builder, leaked, ptx, scratch};
 
+const TOOLCHAIN: &str = "WARPSYNC_TOOLCHAIN";
 const SOURCE: &str = include_str!("kernels.rs");
 static AS_BUILT: LazyLock<String> = LazyLock::new(|| ptx(&builder("as-built", SOURCE)));
 
@@ -24,7 +26,7 @@ fn outcome(kernel: Kernel, ptx: Option<&str>) -> warpsync::Result<Vec<u32>> {
     let data = device.upload(&Vec::from_iter(0..40))?;
     let launch = device.launch(kernel(&data)).block(64);
     match ptx {
-        Some(text) => launch.interpret(&Ptx::new(vec![(75, &*text.to_owned().leak())].leak()))?,
+        Some(text) => launch.interpret(&leaked(text.into()))?,
         None => launch.simulate()?,
     };
     data.to_vec()
@@ -51,9 +53,19 @@ fn place_of(code: &str) -> String {
 
 /// The PTX with the flags that `wrapper.sh` gives a crate of this name.
 fn with_other_flags(name: &str) -> String {
-    let wrapper = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/built/undone/wrapper.sh");
-    // SAFETY: in this process only `std` reads the environment, and it takes a lock to do so.
-    unsafe { env::set_var("RUSTC_WRAPPER", wrapper) };
+    static WRAP: Once = Once::new();
+    WRAP.call_once(|| {
+        let (root, real) =
+            (scratch("toolchain"), env::var_os(TOOLCHAIN).expect("it names a toolchain"));
+        let wrapper = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/built/undone/wrapper.sh");
+        fs::remove_dir_all(&root).ok();
+        fs::create_dir_all(root.join("bin")).unwrap();
+        symlink(real, root.join("real")).unwrap();
+        symlink("../real/bin/cargo", root.join("bin/cargo")).unwrap();
+        symlink(wrapper, root.join("bin/rustc")).unwrap();
+        // SAFETY: in this process only `std` reads the environment, and it takes a lock to do so.
+        unsafe { env::set_var(TOOLCHAIN, root) };
+    });
     ptx(&builder(name, SOURCE))
 }
 

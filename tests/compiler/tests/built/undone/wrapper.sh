@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs rustc, and for two crates has the last word on its flags.
+# Stands for the rustc of the toolchain in ../real, and for two crates has the last word on its flags.
 case $CARGO_PKG_NAME in
 threaded) set -- "$@" -Zmir-enable-passes=+JumpThreading ;;
 optimized-early)
@@ -9,4 +9,4 @@ optimized-early)
     done
     ;;
 esac
-exec "$@"
+exec "${0%/*}/../real/bin/rustc" "$@"
