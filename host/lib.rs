@@ -26,6 +26,7 @@ mod buffer;
 pub mod check;
 mod device;
 mod error;
+mod identity;
 mod launch;
 mod ops;
 pub mod ptx;

@@ -41,6 +41,7 @@ impl Loaded {
         options: &Options,
     ) -> Result<Result<Outcome, Box<Report>>> {
         let name = plan.call.descriptor().name;
+        crate::identity::require_same(text, plan.call.descriptor())?;
         let module = match parse(text) {
             Ok(module) if module.has_kernel(name) => module,
             Ok(_) => return Err(Error::KernelNotFound { name }),

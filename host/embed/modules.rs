@@ -48,7 +48,13 @@ impl Shipped {
     pub fn builder(&self, root: &Path) -> Builder {
         let builder =
             Builder::new(root.join(self.folder)).targets(&Target::shipped()).line_info(false);
+        let builder = Self::selectors().fold(builder, Builder::one_sided_feature);
         self.feature.into_iter().fold(builder, Builder::feature)
+    }
+
+    /// The features that select modules. The host may have any of them, and no kernel depends on one.
+    pub fn selectors() -> impl Iterator<Item = &'static str> {
+        MODULES.iter().filter_map(|module| module.feature)
     }
 
     /// The module's text for each target that is shipped.

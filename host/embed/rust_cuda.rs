@@ -24,7 +24,8 @@ pub fn compile(module: &Shipped, root: &Path, out: &Path) -> Result<Vec<String>>
         write_crate(&folder, &name, module, root)?;
         let arch = format!("compute_{target}").parse().map_err(|error| anyhow!("{error}"))?;
         let builder = CudaBuilder::new(folder).arch(arch);
-        source::read(&build(builder.copy_to(module.file(out, target)))?)
+        let text = source::read(&build(builder.copy_to(module.file(out, target)))?)?;
+        Ok(text + &warpsync_module::identity::one_sided_mark(Shipped::selectors()))
     };
     warpsync_module::target::Target::shipped().into_iter().map(text).collect()
 }

@@ -11,13 +11,15 @@ use crate::modules::{GENERATED, Shipped};
 
 /// What every module is made from. Of the builder, that is the parts that shape its output: its
 /// messages are in `error.rs`.
-const COMMON: [&str; 10] = [
+const COMMON: [&str; 12] = [
     "kernels/build.rs",
     "kernels/src/**/*.rs",
     "kernels/macros/src/**/*.rs",
+    "builder/module/src/identity.rs",
     "builder/module/src/names.rs",
     "builder/module/src/target.rs",
     "builder/src/cargo.rs",
+    "builder/src/releases.rs",
     "builder/src/sysroot.rs",
     "builder/src/llvm/**/*.rs",
     "builder/src/llvm/**/*.ll",

@@ -28,7 +28,6 @@
     target_arch = "nvptx64",
     feature(
         abi_ptx,
-        abi_unadjusted,
         allow_internal_unstable,
         asm_experimental_arch,
         core_float_math,
@@ -48,6 +47,7 @@ mod data;
 pub mod group;
 pub mod items;
 pub mod lanes;
+mod layout;
 mod lock;
 pub mod maths;
 mod parameter;
@@ -106,16 +106,17 @@ pub mod __private {
     pub use crate::arch::private::*;
     #[cfg(not(target_arch = "nvptx64"))]
     pub use crate::call::{
-        Descriptor, Lend, Packer, Parameter, SharedLayout, Span, Value, parameter,
+        Descriptor, Identity, Lend, Packer, Parameter, SharedLayout, Span, Value, parameter,
     };
     pub use crate::data::{SyncField, plain_size};
     pub use crate::group::named::Numbered;
+    pub use crate::layout::{Described, Layout, Undescribed, layout_of};
     pub use crate::parameter::{Flag, Lent, Optional, Passed};
     pub use crate::printing::private::*;
     pub use crate::shared::{
         bind_dynamic, bind_shared, bind_sized, bind_view, block_limit, padded, publish_zeroes,
     };
     pub use bytemuck;
-    pub use warpsync_macros::CheckedPod;
+    pub use warpsync_macros::{CheckedPod, Described};
     pub use warpsync_module::name;
 }

@@ -43,8 +43,7 @@ fn strays<'a>(page: &'a str, sources: &[String]) -> Vec<(&'a str, &'a str)> {
 #[test]
 fn code_that_is_not_a_doctest_is_an_excerpt() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let sources =
-        ["examples", "host", "tests"].map(|folder| files_under(&root.join(folder)));
+    let sources = ["examples", "host", "tests"].map(|folder| files_under(&root.join(folder)));
     let sources = sources.iter().flatten().filter_map(|path| fs::read_to_string(path).ok());
     let sources: Vec<_> = sources.map(|source| flattened(&source)).collect();
 

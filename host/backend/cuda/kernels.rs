@@ -104,6 +104,7 @@ impl Kernels {
             Code::Ptx(ptx) => {
                 let capability = self.capability;
                 let text = ptx.text(capability).ok_or(Error::NoPtx { capability })?;
+                crate::identity::require_same(text, plan.call.descriptor())?;
                 self.loader.lock().unwrap_or_else(PoisonError::into_inner).unit(text, plan)?
             }
         };
