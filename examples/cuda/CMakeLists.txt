@@ -42,6 +42,16 @@ add_dependencies(inlined warpsync)
 target_include_directories(inlined PRIVATE ${out})
 target_compile_features(inlined PRIVATE cuda_std_17)
 
+# Each lock before a barrier and before a shuffle: with nothing linked, and with both kinds of lock.
+add_executable(lock_then_wait lock_then_barrier.cu lock_then_shuffle.cu)
+add_dependencies(lock_then_wait warpsync)
+target_include_directories(lock_then_wait PRIVATE ${out})
+target_compile_features(lock_then_wait PRIVATE cuda_std_17)
+add_executable(lock_then_wait_linked lock_then_barrier.cu lock_then_shuffle.cu)
+set_target_properties(lock_then_wait_linked PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+target_link_libraries(lock_then_wait_linked PRIVATE warpsync)
+target_compile_definitions(lock_then_wait_linked PRIVATE LINKED)
+
 # Plain C: it needs only the header, and loads the PTX when it runs.
 add_executable(driver_api driver_api.c)
 add_dependencies(driver_api warpsync)
@@ -53,6 +63,9 @@ add_test(NAME mutex COMMAND mutex)
 add_test(NAME every_function COMMAND every_function)
 add_test(NAME every_function_inlined COMMAND every_function_inlined)
 add_test(NAME inlined COMMAND inlined)
+add_test(NAME lock_then_wait COMMAND lock_then_wait)
+add_test(NAME lock_then_wait_linked COMMAND lock_then_wait_linked)
 add_test(NAME two_streams COMMAND two_streams ${out}/warpsync.ptx)
 add_test(NAME driver_api COMMAND driver_api ${out}/warpsync.ptx)
-set_tests_properties(mutex every_function every_function_inlined inlined two_streams driver_api PROPERTIES TIMEOUT 20)
+set_tests_properties(mutex every_function every_function_inlined inlined lock_then_wait lock_then_wait_linked
+  two_streams driver_api PROPERTIES TIMEOUT 20)
