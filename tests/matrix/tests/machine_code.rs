@@ -1,0 +1,42 @@
+//! No warp of the matrix waits above a write that precedes it, and some would without the cure.
+
+mod images;
+
+use std::collections::HashSet;
+
+use images::{KNOWN, PAIRS};
+use warpsync_machine_code::{NEWER, assert_no_hoist, listings, with_kernels, without_guards};
+
+#[test]
+fn no_wait_passes_a_write_in_the_image_for_sm_80() {
+    assert_no_hoist(&listings(&[PAIRS.text(80).unwrap()], &NEWER).unwrap());
+}
+
+/// The images differ only in a few instructions, so one generation must do.
+#[test]
+fn no_wait_passes_a_write_in_the_image_for_sm_75() {
+    assert_no_hoist(&listings(&[PAIRS.text(75).unwrap()], &[90]).unwrap());
+}
+
+#[test]
+fn the_known_hangs_are_found_only_if_the_cure_is_taken_out() {
+    for target in [75, 80] {
+        let known = KNOWN.text(target).unwrap();
+        assert_no_hoist(&listings(&[known], &NEWER).unwrap());
+        for listing in listings(&[&without_guards(known).unwrap()], &NEWER).unwrap() {
+            let found: HashSet<_> = listing.hoists().iter().map(|hoist| hoist.function).collect();
+            assert_eq!(found.len(), known.matches(".entry").count(), "only {found:?}");
+        }
+    }
+}
+
+/// If few are found, the kernels have something between their steps, and no hang could show.
+#[test]
+#[cfg_attr(slice, ignore = "a slice need have no such pair")]
+fn adjacent_pairs_would_hang_if_the_cure_is_taken_out() {
+    let is_sampled = |name: &str| name.starts_with("pairs_") && name.ends_with('0');
+    let sample = with_kernels(PAIRS.text(80).unwrap(), is_sampled).unwrap();
+    let listing = &listings(&[&without_guards(&sample).unwrap()], &[90]).unwrap()[0];
+    let found: HashSet<_> = listing.hoists().iter().map(|hoist| hoist.function).collect();
+    assert!(4 * found.len() > sample.matches(".entry").count(), "only {found:?}");
+}
