@@ -2,3 +2,5 @@
 cargo test --locked --package warpsync-compiler-tests
 # Generated kernels give the same from their source and from their PTX.
 cargo test --locked --package warpsync-generator --package warpsync-differential --features ptx
+# Short chains of operations give the host's answer from their PTX.
+cargo test --locked --package warpsync-idioms --features ptx

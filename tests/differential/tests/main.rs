@@ -7,6 +7,8 @@
 #[path = "../generator/src/support.rs"]
 mod support;
 
+use std::time::Duration;
+
 use warpsync::{Buffer, Device, Launch, Ptx};
 use warpsync_generator::{LOCKS, OUTPUTS};
 use warpsync_kernels::{BlockMutex, Call, Mutex};
@@ -105,14 +107,13 @@ fn compare(file: &str, kernels: &[Kernel], images: &[(u32, Ptx)]) {
     let source = Device::simulator();
     let mut devices = Vec::from_iter((!cfg!(feature = "rust-cuda")).then(Device::interpreter));
     if cfg!(feature = "cuda") {
-        devices.push(Device::cuda(0).expect("with the `cuda` feature, the test needs a GPU"));
+        let gpu = Device::cuda(0).expect("with the `cuda` feature, the test needs a GPU");
+        devices.push(gpu.with_time_limit(Duration::from_secs(20)));
     } else {
         println!("The GPU was NOT tested.");
     }
     let mut failures = String::new();
     for &kernel @ Kernel { name, seed, .. } in kernels {
-        // If a GPU hangs, `--nocapture` shows where.
-        println!("{name}");
         let input = warpsync_generator::input(seed);
         let expected = match results(&source, kernel, &input, |launch| launch.simulate().map(drop))
         {
