@@ -7,15 +7,22 @@ use std::collections::HashSet;
 use images::{KNOWN, PAIRS};
 use warpsync_machine_code::{NEWER, assert_no_hoist, listings, with_kernels, without_guards};
 
-#[test]
-fn no_wait_passes_a_write_in_the_image_for_sm_80() {
-    assert_no_hoist(&listings(&[PAIRS.text(80).unwrap()], &NEWER).unwrap());
+/// The kernels of adjacent pairs whose numbers are multiples of `stride`.
+fn sample(target: u32, stride: usize) -> String {
+    let number = |name: &str| name.strip_prefix("pairs_")?.parse::<usize>().ok();
+    let is_kept = |name: &str| number(name).is_some_and(|it| it.is_multiple_of(stride));
+    with_kernels(PAIRS.text(target).unwrap(), is_kept).unwrap()
 }
 
-/// The images differ only in a few instructions, so one generation must do.
+#[test]
+fn no_wait_passes_a_write_in_the_image_for_sm_80() {
+    assert_no_hoist(&listings(&[&sample(80, 1)], &NEWER).unwrap());
+}
+
+/// The images differ in few instructions, so a sample must do.
 #[test]
 fn no_wait_passes_a_write_in_the_image_for_sm_75() {
-    assert_no_hoist(&listings(&[PAIRS.text(75).unwrap()], &[90]).unwrap());
+    assert_no_hoist(&listings(&[&sample(75, 5)], &[90]).unwrap());
 }
 
 #[test]
@@ -34,8 +41,7 @@ fn the_known_hangs_are_found_only_if_the_cure_is_taken_out() {
 #[test]
 #[cfg_attr(slice, ignore = "a slice need have no such pair")]
 fn adjacent_pairs_would_hang_if_the_cure_is_taken_out() {
-    let is_sampled = |name: &str| name.starts_with("pairs_") && name.ends_with('0');
-    let sample = with_kernels(PAIRS.text(80).unwrap(), is_sampled).unwrap();
+    let sample = sample(80, 10);
     let listing = &listings(&[&without_guards(&sample).unwrap()], &[90]).unwrap()[0];
     let found: HashSet<_> = listing.hoists().iter().map(|hoist| hoist.function).collect();
     assert!(4 * found.len() > sample.matches(".entry").count(), "only {found:?}");

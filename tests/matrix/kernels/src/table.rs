@@ -79,7 +79,7 @@ steps! {
 
     warp_reduce [Meeting] Each(|t| t.values(32).sum()), |_: Nothing, t| block().exactly::<64>().warp().reduce(t.value(), Sum);
     warp_scan [Meeting] Each(|t| t.values(32).take(t.lane() as usize + 1).sum()), |_: Nothing, t| warp().inclusive_scan(t.value(), Sum);
-    warp_segments [Meeting, Heavy] Each(|t| t.values(4).take(t.rank as usize % 4 + 1).sum()), |_: Nothing, t| warp().segmented_inclusive_scan(t.value(), t.rank % 4 == 0, Sum);
+    warp_segments [Meeting, Heavy] Each(|t| t.values(4).take(t.rank as usize % 4 + 1).sum()), |_: Nothing, t| warp().segmented_inclusive_scan(t.value(), t.rank.is_multiple_of(4), Sum);
     warp_sort [Meeting, Heavy] Each(|t| sorted_in_warp(t, t.lane())), |_: Nothing, t| warp().sort_by(t.value(), (), |a, b| a < b).0;
     append [Meeting] Tickets, |count: Atomic<u64>, t| GlobalVec::new(t.words, count).push(1).map_or(u32::MAX, |at| at as u32);
     block_broadcast [Meeting] Each(|_| Thread::value_of(0)), |_: Nothing, t| t.team.broadcast(t.value());

@@ -103,8 +103,8 @@ fn on_a_gpu() -> warpsync::Result<()> {
         };
         check_known(&open())?;
         check(cases::adjacent(), open, |_| vec![1, 2]);
-        // One batch, so that the driver compiles this large kernel once.
-        check(vec![cases::switched(6)], open, |_| vec![2]);
+        // Few batches, since the driver compiles this large kernel for each thread that takes one.
+        check(cases::switched(6).chunks(4096).map(Vec::from).collect(), open, |_| vec![2]);
     }
     Ok(())
 }
