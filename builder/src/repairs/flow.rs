@@ -81,23 +81,21 @@ impl<'a, 'b> Flow<'a, 'b> {
         self.shows_sign.contains(register)
     }
 
-    /// Whether it only ever gets constants, and copies of them.
-    pub fn is_constant(&self, register: &'a str) -> bool {
+    /// Whether it ever gets a constant, or a copy of one. Its other writers prove nothing: LLVM
+    /// gives one register to a constant and to the loop's variable that starts from it.
+    pub fn may_be_constant(&self, register: &'a str) -> bool {
         let (mut pending, mut seen) = (vec![register], HashSet::new());
         while let Some(value) = pending.pop() {
-            let is_number = value.starts_with(|first: char| first == '-' || first.is_ascii_digit());
-            if is_number || !seen.insert(value) {
-                continue;
+            if value.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
+                return true;
             }
-            let Some(writers) = self.writers.get(value) else { return false };
-            for writer in writers {
-                if !COPIES.contains(&writer.operation()) {
-                    return false;
-                }
+            let writers = self.writers.get(value).filter(|_| seen.insert(value));
+            for copy in writers.into_iter().flatten().filter(|it| COPIES.contains(&it.operation()))
+            {
                 // The last operand of `selp` only chooses.
-                pending.extend(values(&writer.operands[1..writer.operands.len().min(3)]));
+                pending.extend(values(&copy.operands[1..copy.operands.len().min(3)]));
             }
         }
-        true
+        false
     }
 }

@@ -14,11 +14,12 @@ fn hide(guard: Guard, to: &str, value: &str, bits: &str) -> String {
 }
 
 /// What follows a minimum or maximum that feeds another. From sm_90, ptxas joins the two into one
-/// instruction, and can lose a negation or a mask on the way.
+/// instruction, and can lose a negation or a mask on the way. It joins one of 16 bits with a
+/// comparison too, and wrongly, so those are always hidden.
 pub fn extremum(instruction: &Instruction, flow: &Flow) -> Option<String> {
     let result = *instruction.operands.first()?;
     let bits = if instruction.has(&["s16", "u16"]) { "16" } else { "32" };
-    (is_extremum(instruction) && flow.feeds_extremum(result))
+    (is_extremum(instruction) && (bits == "16" || flow.feeds_extremum(result)))
         .then(|| format!("{{ {} }}", hide(instruction.guard, result, result, bits)))
 }
 
@@ -39,7 +40,7 @@ pub fn comparison(instruction: &Instruction) -> Option<String> {
 /// wrongly, which LLVM would have folded first if it had known them.
 pub fn constant<'a>(register: &'a str, flow: &Flow<'a, '_>) -> Option<String> {
     let hidden = || format!("{{ {} }}", hide(Guard(None), register, register, "32"));
-    flow.is_constant(register).then(hidden)
+    flow.may_be_constant(register).then(hidden)
 }
 
 #[cfg(test)]
@@ -60,6 +61,7 @@ mod tests {
             hidden("max.u16 a, x, 7; mov.b16 b, a; cvt.s32.s16 c, b; min.s32 d, c, 9;"),
             ["a"]
         );
+        assert_eq!(hidden("min.s16 a, x, 4; setp.eq.b16 p, a, 4;"), ["a"]);
         assert_eq!(hidden("abs.s32 a, x; min.u32 b, a, y;"), ["a"]);
         assert_eq!(hidden("min.s32 word, x, y; st.param.b32 [p], word;"), ["word"]);
         assert!(
@@ -85,7 +87,8 @@ mod tests {
         let opaque = |code| hidden(&format!("{code}\n// warpsync.opaque a\n"));
         assert_eq!(opaque("mov.b32 b, -5; mov.b32 a, b;"), ["a"]);
         assert_eq!(opaque("selp.b32 a, 1, 2, p;"), ["a"]);
-        assert!(opaque("mov.b32 a, 5; add.s32 a, a, 1;").is_empty());
+        assert_eq!(opaque("mov.b32 a, 5; add.s32 a, a, 1;"), ["a"]);
+        assert!(opaque("add.s32 a, x, 1;").is_empty());
         assert!(opaque("mov.u32 a, %tid.x;").is_empty());
     }
 }
