@@ -118,11 +118,11 @@ impl<'a, 'b> Flow<'a, 'b> {
         self.shows_sign.contains(register)
     }
 
-    /// Whether it only ever gets constants, and copies of them.
-    pub fn is_constant(&self, register: &'a str) -> bool {
-        self.origins(vec![register]).iter().all(|value| match self.writers.get(value) {
-            Some(writers) => writers.iter().all(|it| COPIES.contains(&it.operation())),
-            None => value.starts_with(|first: char| first == '-' || first.is_ascii_digit()),
-        })
+    /// Whether it ever gets a constant, or a copy of one. Its other writers prove nothing: LLVM
+    /// gives one register to a constant and to the loop's variable that starts from it.
+    pub fn may_be_constant(&self, register: &'a str) -> bool {
+        let is_number =
+            |value: &&str| value.starts_with(|first: char| first == '-' || first.is_ascii_digit());
+        self.origins(vec![register]).iter().any(is_number)
     }
 }
