@@ -3,6 +3,7 @@
 import re
 from statistics import geometric_mean
 
+import labels
 from plots import Times
 
 OWN, THEIRS = "@warpsync-build", "@rust-cuda"
@@ -28,6 +29,8 @@ def summary(times: Times) -> list[list[str]]:
         found = {name: left.pop(name) for name in list(left) if re.fullmatch(pattern, name)}
         ratios, worst = found.values(), max(found, key=found.__getitem__)
         slow = sum(ratio > 1.1 for ratio in ratios)
-        ends = [f"{min(ratios):.2f}×", f"{found[worst]:.2f}× `{worst}`"]
+        workload, subject = worst.split("/")
+        form = labels.OURS.get(subject, f"`{subject.removeprefix('warpsync-')}`")
+        ends = [f"{min(ratios):.2f}×", f"{found[worst]:.2f}× {form} in `{workload}`"]
         rows.append([title, str(len(found)), f"{geometric_mean(ratios):.2f}×", str(slow), *ends])
     return rows

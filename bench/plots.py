@@ -4,6 +4,8 @@ import math
 import re
 from html import escape
 
+from labels import PEERS, in_plot
+
 Times = dict[tuple[str, str], float]
 
 PLOTTED = ("one-per-block", "all-threads")
@@ -21,18 +23,19 @@ BARS = (
     "atomic-add",
     "warp-atomic-add",
 )
-NOT_OURS = ("cas-spin", "libcu++", "ticket-lock", "atomic-add", "warp-atomic-add")
 
 SWEPT = re.compile(r"sweep-(\d+x\d+)-threads-(\d+)-locks")
-# Each subject's colour and dashes. The closure form of a lock is its dashed line.
+# Each subject's colour and dashes. The form in which a warp queues once is the dashed line.
 LINES = {
+    "spin-lock": ("#8a8f98", "none"),
     "mutex": ("#d55e00", "none"),
     "with-lock": ("#d55e00", "5 3"),
     "cell": ("#1a66c2", "none"),
     "cell-with-lock": ("#1a66c2", "5 3"),
     "fenced-cell": ("#56b4e9", "none"),
     "cell-16-bytes": ("#8e5ea2", "none"),
-    "warp-combiner": ("#009e73", "none"),
+    "combiner": ("#009e73", "none"),
+    "warp-combiner": ("#009e73", "5 3"),
 }
 
 
@@ -53,7 +56,7 @@ def picture(width: int, height: int, caption: str, parts: list[str]) -> str:
 
 def bars(times: Times, card: str) -> str:
     """Bars on a logarithmic axis, one panel per workload."""
-    decade, left, row = 72, 125, 24
+    decade, left, row = 72, 175, 24
     panel, parts = left + 5 * decade + 10, []
     for column, workload in enumerate(PLOTTED):
         x = column * panel + left
@@ -64,9 +67,9 @@ def bars(times: Times, card: str) -> str:
         for index, subject in enumerate(BARS):
             time, y = times[workload, subject], 40 + row * index
             width = (math.log10(time) - lowest) * scale
-            colour = "#9aa0a6" if subject in NOT_OURS else "#1a66c2"
+            colour = "#9aa0a6" if subject in PEERS else "#1a66c2"
             parts += [
-                f'<text x="{x - 8}" y="{y + 13}" text-anchor="end">{subject}</text>',
+                f'<text x="{x - 8}" y="{y + 13}" text-anchor="end">{escape(in_plot(subject))}</text>',
                 f'<rect x="{x}" y="{y}" width="{width:.0f}" height="17" fill="{colour}"/>',
                 f'<text x="{x + width + 6:.0f}" y="{y + 13}">{figure(time)}</text>',
             ]
@@ -115,12 +118,12 @@ def sweep(times: Times, card: str) -> str:
             launches.setdefault(match[1], {})[int(match[2])] = workload
     across, width, height, parts = 3, 315, 255, []
     for index, (subject, (colour, dashes)) in enumerate(LINES.items()):
-        x = 20 + 130 * index
-        parts.append(f'<path d="M{x} 16h24" stroke="{colour}" stroke-width="2" stroke-dasharray="{dashes}"/>')
-        parts.append(f'<text x="{x + 30}" y="20">{subject}</text>')
+        x, y = 20 + 180 * (index % 5), 16 + 20 * (index // 5)
+        parts.append(f'<path d="M{x} {y}h24" stroke="{colour}" stroke-width="2" stroke-dasharray="{dashes}"/>')
+        parts.append(f'<text x="{x + 30}" y="{y + 4}">{escape(in_plot(subject))}</text>')
     for index, (launch, workloads) in enumerate(launches.items()):
-        left, top = 60 + width * (index % across), 70 + height * (index // across)
+        left, top = 60 + width * (index % across), 90 + height * (index // across)
         parts.append(f'<text x="{left}" y="{top - 14}" font-weight="bold">{launch} threads</text>')
         parts += sweep_panel(times, workloads, left, top)
     caption = f"Speed-up over libcu++ (the black line), by the number of locks; higher is better. {card}."
-    return picture(width * across, 65 + height * math.ceil(len(launches) / across), caption, parts)
+    return picture(width * across, 85 + height * math.ceil(len(launches) / across), caption, parts)
