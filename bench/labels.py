@@ -101,7 +101,7 @@ CHECKER = {
     "stencil-3-point/f32": "A 3-point stencil, 10 million `f32` (76 MiB)",
     "stencil-5-point/f32": "5 points, in 16×16 tiles (77 MiB)",
     "stencil-5-point/u8": "The same, of `u8` (19 MiB)",
-    "stencil-4-sweeps/f32": "3 points, four sweeps to and fro (19 MiB)",
+    "stencil-4-sweeps/f32": "3 points, 2.5 million `f32`, four sweeps (19 MiB)",
 }
 
 

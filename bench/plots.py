@@ -27,7 +27,7 @@ BARS = (
 SWEPT = re.compile(r"sweep-(\d+x\d+)-threads-(\d+)-locks")
 # Each subject's colour and dashes. The form in which a warp queues once is the dashed line.
 LINES = {
-    "spin-lock": ("#8a8f98", "none"),
+    "spin-lock": ("#e6b800", "none"),
     "mutex": ("#d55e00", "none"),
     "with-lock": ("#d55e00", "5 3"),
     "cell": ("#1a66c2", "none"),
