@@ -28,12 +28,7 @@ impl Compiler {
 
     /// The line that the builder puts first.
     pub fn mark(self) -> String {
-        format!(
-            "{} {}
-",
-            names::COMPILED_BY,
-            self.name()
-        )
+        format!("{} {}\n", names::COMPILED_BY, self.name())
     }
 }
 
