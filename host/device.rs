@@ -6,12 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use warpsync_kernels::Call;
 use warpsync_kernels::collective::LOOK_BACK_DELAY;
 
 use crate::backend::{self, Backend, Simulator};
 use crate::check::Options;
-use crate::{DeviceInfo, Error, Launch, Result};
+use crate::{DeviceInfo, Error, Result};
 
 /// Where kernels run: an NVIDIA GPU, or the simulator.
 ///
@@ -52,9 +51,9 @@ impl Device {
         Self::new(Arc::new(Simulator::new(options, false)))
     }
 
-    /// A simulator on which [`Launch::run`] and the one-call operations run PTX, not source.
+    /// A simulator on which [`Launch::run`](crate::Launch::run) and the one-call operations run PTX, not source.
     ///
-    /// So code that is written for a GPU is checked as it stands. See [`Launch::interpret`].
+    /// So code that is written for a GPU is checked as it stands. See [`Launch::interpret`](crate::Launch::interpret).
     pub fn interpreter() -> Self {
         Self::interpreter_with(Options::default())
     }
@@ -70,7 +69,7 @@ impl Device {
         Self { newest_target, ..self }
     }
 
-    /// The same device, with this [time limit](Launch::time_limit) on each launch that sets none.
+    /// The same device, with this [time limit](crate::Launch::time_limit) on each launch that sets none.
     #[must_use]
     pub fn with_time_limit(self, limit: Duration) -> Self {
         Self { time_limit: Some(limit), ..self }
@@ -114,11 +113,6 @@ impl Device {
     /// Whether this is the simulator.
     pub fn is_simulator(&self) -> bool {
         self.info().capability.is_none()
-    }
-
-    /// Prepares a launch of one block of one thread. Calling a `#[kernel]` function gives the call.
-    pub fn launch<'a>(&'a self, call: Call<'a>) -> Launch<'a> {
-        Launch::new(self, call)
     }
 
     /// Waits for everything enqueued on the device's stream, and returns the first fault in it.

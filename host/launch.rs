@@ -30,23 +30,25 @@ pub struct Launch<'a> {
     progress: &'a dyn Fn(u64),
 }
 
-impl<'a> Launch<'a> {
-    pub(crate) fn new(device: &'a Device, call: Call<'a>) -> Self {
+impl Device {
+    /// Prepares a launch of one block of one thread. Calling a `#[kernel]` function gives the call.
+    pub fn launch<'a>(&'a self, call: Call<'a>) -> Launch<'a> {
         let cooperative = call.values().iter().any(|value| matches!(value, Value::GridBarrier));
-        let (grid, block) = (1.into(), 1.into());
-        Self {
-            device,
+        Launch {
+            device: self,
             call,
-            grid,
-            block,
+            grid: 1.into(),
+            block: 1.into(),
             dynamic_shared: 0,
             cooperative,
-            time_limit: device.time_limit,
+            time_limit: self.time_limit,
             is_optimized: true,
             progress: &|_| {},
         }
     }
+}
 
+impl<'a> Launch<'a> {
     /// The number of blocks: at most 2^31 - 1 by 65,535 by 65,535.
     pub fn grid(self, blocks: impl Into<Dim>) -> Self {
         Self { grid: blocks.into(), ..self }

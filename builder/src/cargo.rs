@@ -6,9 +6,10 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::releases::SYSROOT_CRATES;
 use crate::toolchain::Toolchain;
 use crate::workspace::Request;
-use crate::{Error, Target, llvm, sysroot};
+use crate::{Error, Target, llvm};
 
 pub const TRIPLE: &str = "nvptx64-nvidia-cuda";
 
@@ -142,6 +143,6 @@ impl Build {
     /// The names of all crates but the user's.
     pub fn library_crates(&self) -> Vec<String> {
         let others = self.crates().filter(|found| !found.is_users).map(|found| found.name.into());
-        others.chain(sysroot::crates()).collect()
+        others.chain(SYSROOT_CRATES.map(|(name, ..)| name.into())).collect()
     }
 }

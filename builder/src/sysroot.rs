@@ -11,11 +11,6 @@ use crate::releases::SYSROOT_CRATES as CRATES;
 use crate::toolchain::{Toolchain, answer};
 use crate::{Error, Target, cargo};
 
-/// The names of the crates in it.
-pub fn crates() -> [String; CRATES.len()] {
-    CRATES.map(|(name, ..)| name.into())
-}
-
 /// The folder to give rustc as `--sysroot`.
 pub fn prepare(toolchain: &Toolchain, target_dir: &Path) -> Result<PathBuf, Error> {
     let (commit, flags) = (&toolchain.commit, cargo::flags(Target::OLDEST));

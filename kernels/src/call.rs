@@ -7,7 +7,6 @@ use std::vec::Vec;
 pub use warpsync_module::identity::Identity;
 use warpsync_sim::Memory;
 
-use crate::parameter::Passed;
 use crate::shared::sized_bytes;
 use crate::{Element, Plain};
 
@@ -118,14 +117,7 @@ pub enum Value<'a> {
     GridBarrier,
 }
 
-impl<'a> Value<'a> {
-    /// The argument for a parameter of one piece.
-    pub fn packed<P: Passed>(host: P::Host<'a>, name: &'static str) -> Self {
-        let mut packer = Packer { bytes: std::vec![0; size_of::<P::Raw>()], buffers: Vec::new() };
-        P::pack(host, name, 0, &mut packer);
-        Self::Packed(packer)
-    }
-
+impl Value<'_> {
     /// The argument for a `#[shared(dynamic)]` array.
     pub fn shared_len<T>(len: usize) -> Self {
         Self::SharedLen { len, bytes: sized_bytes::<T>(len) }
@@ -140,6 +132,10 @@ pub struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
+    pub(crate) fn zeroed(bytes: usize) -> Self {
+        Self { bytes: std::vec![0; bytes], buffers: Vec::new() }
+    }
+
     pub(crate) fn write<T: Plain>(&mut self, offset: usize, value: T) {
         self.bytes[offset..][..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
     }

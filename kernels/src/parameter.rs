@@ -4,7 +4,7 @@
 use core::marker::PhantomData;
 
 #[cfg(not(target_arch = "nvptx64"))]
-use crate::call::{Lend, Packer};
+use crate::call::{Lend, Packer, Value};
 use crate::shared::bind_view;
 use crate::{Element, Global, Plain, arch};
 
@@ -38,6 +38,16 @@ pub unsafe trait Passed {
         offset: usize,
         packer: &mut Packer<'call>,
     );
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+impl<'a> Value<'a> {
+    /// The argument for a parameter of one piece.
+    pub fn packed<P: Passed>(host: P::Host<'a>, name: &'static str) -> Self {
+        let mut packer = Packer::zeroed(size_of::<P::Raw>());
+        P::pack(host, name, 0, &mut packer);
+        Self::Packed(packer)
+    }
 }
 
 /// Implements [`Passed`] from its types, and the bodies of its two functions.

@@ -36,19 +36,6 @@ pub fn dynamic_shared(_index: usize) -> (*mut u8, usize) {
     (shared_pointer(address), bytes as usize)
 }
 
-/// Defines the panic handler that reports a fault to the host.
-///
-/// Call it once, in the crate that is compiled to PTX. On the simulator it expands to nothing.
-#[macro_export]
-macro_rules! panic_handler {
-    () => {
-        #[panic_handler]
-        fn warpsync_panic_handler(info: &::core::panic::PanicInfo) -> ! {
-            $crate::__private::report_panic(info)
-        }
-    };
-}
-
 #[doc(hidden)]
 #[macro_export]
 #[allow_internal_unstable(abi_ptx, asm_experimental_arch)]

@@ -12,6 +12,20 @@ static mut RECORD: *mut FaultRecord = core::ptr::null_mut();
 #[unsafe(export_name = warpsync_module::name!(FAULT_CLAIM))]
 static mut CLAIMED: u32 = 0;
 
+/// Defines the panic handler that reports a fault to the host.
+///
+/// Call it once, in the crate that is compiled to PTX. On the simulator it expands to nothing.
+#[cfg(not(nvvm))]
+#[macro_export]
+macro_rules! panic_handler {
+    () => {
+        #[panic_handler]
+        fn warpsync_panic_handler(info: &::core::panic::PanicInfo) -> ! {
+            $crate::__private::report_panic(info)
+        }
+    };
+}
+
 #[inline(always)]
 #[track_caller]
 pub(crate) fn out_of_bounds(_view: *const u8, index: usize, len: usize) -> ! {
