@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the conformance cases on the GPU under compute-sanitizer's memcheck, racecheck and synccheck.
+# Runs the conformance cases on the GPU under compute-sanitizer's memcheck, racecheck and synccheck,
+# from both images.
 #
 #   scripts/sanitize.sh [PROGRAM]
 #
@@ -38,9 +39,11 @@ for tool in memcheck racecheck synccheck; do
         options+=(--kernel-name-exclude kne=pipeline_of_roles)
     fi
     # A whole warp and a short one.
-    timeout "${SANITIZE_SECONDS:-600}" compute-sanitizer "${options[@]}" \
-        "$program" verify --device cuda --grid 3 --block 45 >"$logs/$tool" 2>&1 &
-    runs[$tool]=$!
+    for sm in 75 80; do
+        timeout "${SANITIZE_SECONDS:-600}" compute-sanitizer "${options[@]}" \
+            "$program" verify --device cuda --sm $sm --grid 3 --block 45 >"$logs/$tool-sm$sm" 2>&1 &
+        runs[$tool-sm$sm]=$!
+    done
 done
 
 status=0

@@ -108,6 +108,7 @@ policies! {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run slow` runs it"]
 fn every_case_passes_when_waits_poll() {
     let (device, settings) = (Device::simulator(), Settings::default().grid(2).block(40));
     for case in verify::cases() {

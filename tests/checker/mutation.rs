@@ -106,6 +106,7 @@ fn sites_in_source(folder: &Path, found: &mut Vec<(PathBuf, u32, Strength)>) {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run slow` runs it"]
 fn every_weakening_of_the_library_is_caught() {
     let exercises = exercises();
 

@@ -24,6 +24,7 @@ fn pass(name: &str, device: &Device, grid: u32, block: impl Into<Dim>, seed: u64
 }
 
 #[test]
+#[cfg_attr(not(feature = "cuda"), ignore = "slow: `.ci/run slow` runs it")]
 fn the_awkward_sizes_match_their_oracles() {
     for device in devices() {
         for name in IN_ONE_BLOCK {
@@ -57,6 +58,7 @@ fn every_block_size_matches_on_a_gpu() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "cuda"), ignore = "slow: `.ci/run slow` runs it")]
 fn look_back_matches_over_many_tiles() {
     for device in devices() {
         let tiles = if device.is_simulator() { 600 } else { 200_000 };

@@ -18,11 +18,13 @@ fn reaches(name: &str, shape: &str, count: u64) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "cuda"), ignore = "slow: `.ci/run slow` runs it")]
 fn mutex_counts_every_block() {
     reaches("mutex", "262144 x 32", 262_144);
 }
 
 #[test]
+#[cfg_attr(not(feature = "cuda"), ignore = "slow: `.ci/run slow` runs it")]
 fn mutex_counts_every_lane() {
     reaches("mutex-all-lanes", "132 x 256", 33_792);
 }
@@ -34,6 +36,7 @@ fn a_ballot_counts_the_lanes_that_have_not_exited() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "cuda"), ignore = "slow: `.ci/run slow` runs it")]
 fn every_other_case_passes_at_full_size() {
     for device in devices() {
         for case in verify::cases().filter(|case| !STATED.contains(&case.name())) {
@@ -43,6 +46,7 @@ fn every_other_case_passes_at_full_size() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "cuda"), ignore = "slow: `.ci/run slow` runs it")]
 fn every_case_passes_in_awkward_shapes() {
     let shapes = [([1, 1, 1], [1, 1, 1]), ([3, 1, 1], [48, 1, 1]), ([1, 2, 1], [5, 7, 3])];
     for device in devices() {

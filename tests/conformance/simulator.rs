@@ -48,6 +48,7 @@ fn a_seed_replays_the_same_lost_updates() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run slow` runs it"]
 fn every_case_passes_under_many_schedules() {
     for (seed, device) in simulators(1..13) {
         for case in verify::cases() {
@@ -58,6 +59,7 @@ fn every_case_passes_under_many_schedules() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run slow` runs it"]
 fn combiner_histories_replay_under_many_schedules() {
     let blocks = [1, 32, 45, 64, 100];
     let combines = |name: &str| name.contains("combiner") || name.starts_with("merged");

@@ -91,10 +91,11 @@ fn what_a_read_only_load_reads_is_never_written() -> Result<()> {
 /// It runs itself again, under a limit of 2 GB.
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "slow: `.ci/run slow` runs it"]
 fn a_launch_that_the_host_has_no_room_for_is_an_error() {
     if std::env::var_os("HAS_A_MEMORY_LIMIT").is_none() {
         let output = std::process::Command::new("sh")
-            .args(["-c", "ulimit -v 2000000 && exec \"$0\" the_host_has_no_room"])
+            .args(["-c", "ulimit -v 2000000 && exec \"$0\" --ignored the_host_has_no_room"])
             .arg(std::env::current_exe().unwrap())
             .env("HAS_A_MEMORY_LIMIT", "1")
             .output()

@@ -20,6 +20,7 @@ fn every_case_passes(target: u32) {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run slow` runs it"]
 fn every_case_passes_from_the_sm_75_image() {
     every_case_passes(75);
 }

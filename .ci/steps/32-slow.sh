@@ -1,0 +1,4 @@
+# The tests that the README's command leaves out because they are slow. The others that it ignores need a GPU.
+cargo test --locked --tests -- --ignored --skip gpu
+# Those of the crates that are no default members, and have no step of their own.
+cargo test --locked --package warpsync-macros --package warpsync-regenerate
