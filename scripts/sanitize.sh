@@ -20,30 +20,33 @@ logs=$(mktemp -d)
 trap 'jobs -p | xargs -r kill; rm -r "$logs"' EXIT
 
 declare -A runs
-for tool in memcheck racecheck synccheck; do
-    options=(--tool "$tool" --error-exitcode 1 --print-limit 10)
-    if [[ $tool == racecheck ]]; then
+for run in {memcheck,racecheck,synccheck}-sm{75,80}; do
+    excluded=()
+    if [[ $run == racecheck-* ]]; then
         # It knows barriers, but not locks in shared memory. The simulator checks those kernels.
-        options+=(--kernel-name-exclude kne=guards_in_shared_memory)
-        options+=(--kernel-name-exclude kne=exchange_across_latches)
-        options+=(--kernel-name-exclude kne=visit_shared_cells)
-        options+=(--kernel-name-exclude kne=queue_in_shared_memory)
-        options+=(--kernel-name-exclude kne=bin_samples)
+        excluded+=(kne={guards_in_shared_memory,exchange_across_latches,visit_shared_cells})
+        excluded+=(kne={queue_in_shared_memory,bin_samples})
         # It sees no order from an arrival that a warp's lanes make in two branches.
-        options+=(--kernel-name-exclude kne=hand_over_by_named_barriers)
-    elif [[ $tool == synccheck ]]; then
-        # It objects when lanes reach a vote from two call sites, as an unaligned barrier allows.
-        options+=(--kernel-name-exclude kns=_in_both_arms)
-        # It reports a missing wait at the arrival after `cp.async.mbarrier.arrive`, even in the first phase.
-        options+=(--kernel-name-exclude kne=copy_three_ways)
-        options+=(--kernel-name-exclude kne=pipeline_of_roles)
+        excluded+=(kne=hand_over_by_named_barriers)
     fi
+    if [[ $run == racecheck-sm75 ]]; then
+        # This image makes a split barrier of atomics, from which the tool sees no order either.
+        excluded+=(kne={split_barrier_in_shared_memory,copy_three_ways,pipeline_of_roles})
+    fi
+    if [[ $run == synccheck-* ]]; then
+        # It objects when lanes reach a vote from two call sites, as an unaligned barrier allows.
+        excluded+=(kns=_in_both_arms)
+    fi
+    if [[ $run == synccheck-sm80 ]]; then
+        # It reports a missing wait at the arrival after `cp.async.mbarrier.arrive`, even in the first phase.
+        excluded+=(kne={copy_three_ways,pipeline_of_roles})
+    fi
+    options=(--tool "${run%-*}" --error-exitcode 1 --print-limit 10)
+    for kernels in "${excluded[@]}"; do options+=(--kernel-name-exclude "$kernels"); done
     # A whole warp and a short one.
-    for sm in 75 80; do
-        timeout "${SANITIZE_SECONDS:-600}" compute-sanitizer "${options[@]}" \
-            "$program" verify --device cuda --sm $sm --grid 3 --block 45 >"$logs/$tool-sm$sm" 2>&1 &
-        runs[$tool-sm$sm]=$!
-    done
+    timeout "${SANITIZE_SECONDS:-600}" compute-sanitizer "${options[@]}" \
+        "$program" verify --device cuda --sm "${run##*-sm}" --grid 3 --block 45 >"$logs/$run" 2>&1 &
+    runs[$run]=$!
 done
 
 status=0
