@@ -1,7 +1,7 @@
 //! Makes the library's waits answer the host, for a launch with a time limit.
 //!
 //! The host keeps the time. When it is up, the host sets a word of the table [`WATCH`]. Each wait
-//! that sees this counts itself in its line's [`Row`] and stays there, until a second word has it trap.
+//! that sees this counts itself in its line's [`Row`] and stays there, until a second word has it fault.
 //! A module is watched only as it is loaded, so a launch with no limit pays nothing.
 
 use crate::names::{STOP, WAITING, WATCH};
@@ -11,8 +11,8 @@ use crate::ptx::{Edits, Module, Result, StatementKind};
 pub type Row = [u32; 8];
 /// Row 0, to have the waits answer.
 pub const ANSWER: Row = [1, 0, 0, 0, 0, 0, 0, 0];
-/// Row 0, to have them trap.
-pub const TRAP: Row = [1, 1, 0, 0, 0, 0, 0, 0];
+/// Row 0, to have them fault.
+pub const FAULT: Row = [1, 1, 0, 0, 0, 0, 0, 0];
 /// The most rows that a table has. Waits on further lines count as those with no line do.
 pub const MOST_ROWS: usize = 1024;
 
@@ -52,10 +52,7 @@ impl Watched {
         }
         let words = (lines.len() + 1) * size_of::<Row>() / 4;
         let header = module.directive(".address_size").map_or(0, |(item, _)| item.end);
-        edits.insert(
-            header,
-            format!("\n.visible .global .align 32 .u32 {WATCH}[{words}];\n{}", answer()),
-        );
+        edits.insert(header, format!("\n.visible .global .align 32 .u32 {WATCH}[{words}];"));
         let text = edits.print(ptx) + &format!(".visible .entry {STOP}() {{ trap; }}\n");
         Ok(Self { text, lines })
     }
@@ -72,33 +69,24 @@ fn row_of((file, line): (&str, u32), lines: &mut Vec<(String, u32)>) -> usize {
 
 /// Lanes that run together read one clock, so they all take the same way.
 ///
-/// The rest is a call that seems to return. If a loop has a second way out, ptxas no longer brings
-/// its lanes together after it.
+/// To ptxas, all of this leads back into the wait. With a second way out of a loop, it no longer
+/// brings the lanes together after it; and with a `trap` or a call, it slows the loops around it too.
+/// So the fault is a store to the odd address that [`FAULT`] holds.
+/// The sleeps keep the steps apart, so that they need few registers.
 fn look(row: usize) -> String {
-    let offset = row * size_of::<Row>();
-    format!(
-        "{{ .reg .b32 %word; .reg .pred %closed; mov.u32 %word, %clock; and.b32 %word, %word, {CLOSED}; \
-         setp.ne.u32 %closed, %word, 0; @%closed bra.uni closed; \
-         {{ .param .b32 row; st.param.b32 [row], {offset}; call.uni {WATCH}_answer, (row); }} closed: }}"
-    )
-}
-
-/// The sleeps keep its steps apart, so that it needs few registers.
-fn answer() -> String {
+    let at = row * size_of::<Row>();
     let places = ["ctaid.x", "ctaid.y", "ctaid.z", "tid.x", "tid.y", "tid.z"].iter().zip(1..);
     let stores = String::from_iter(places.map(|(place, word)| {
-        format!(
-            "mov.u32 %word, %{place}; st.volatile.global.u32 [%row+{}], %word; nanosleep.u32 0; ",
-            4 * word
-        )
+        let at = at + 4 * word;
+        format!("mov.u32 %word, %{place}; st.volatile.global.u32 [{WATCH}+{at}], %word; nanosleep.u32 0; ")
     }));
     format!(
-        ".func {WATCH}_answer(.param .b32 row) {{ .reg .b32 %word; .reg .b64 %row, %table; .reg .pred %is; \
-         ld.volatile.global.u32 %word, [{WATCH}]; setp.eq.u32 %is, %word, 0; @%is ret; \
-         ld.param.u32 %row, [row]; mov.u64 %table, {WATCH}; add.u64 %row, %row, %table; \
-         atom.global.add.u32 %word, [%row], 1; setp.ne.u32 %is, %word, 0; @%is bra stay; {stores}\
-         stay: nanosleep.u32 1000000; ld.volatile.global.u32 %word, [{WATCH}+4]; \
-         setp.eq.u32 %is, %word, 0; @%is bra stay; trap; }}"
+        "{{ .reg .b32 %word; .reg .pred %is; mov.u32 %word, %clock; and.b32 %word, %word, {CLOSED}; \
+         setp.ne.u32 %is, %word, 0; @%is bra.uni back; \
+         ld.volatile.global.u32 %word, [{WATCH}]; setp.eq.u32 %is, %word, 0; @%is bra back; \
+         atom.global.inc.u32 %word, [{WATCH}+{at}], 0xffffffff; setp.ne.u32 %is, %word, 0; @%is bra stay; \
+         {stores}stay: nanosleep.u32 1000000; ld.volatile.global.u32 %word, [{WATCH}+4]; \
+         setp.eq.u32 %is, %word, 0; @%is bra stay; st.volatile.shared.u32 [%word], %word; back: }}"
     )
 }
 
@@ -114,7 +102,7 @@ mod tests {
         let ptx = format!(".address_size 64\n.entry k() {{ {waits} ret; }}\n.file 1 \"a.rs\"\n");
         let Watched { text, lines } = Watched::new(&ptx).unwrap();
         assert_eq!(lines, [("".into(), 0), ("a.rs".into(), 7), ("a.rs".into(), 9)]);
-        let rows = text.split("st.param.b32 [row], ").skip(1);
+        let rows = text.split("atom.global.inc.u32 %word, [warpsync_watch+").skip(1);
         assert_eq!(Vec::from_iter(rows.map(|rest| &rest[..2])), ["32", "64", "96", "64"]);
         let module = Module::parse(&text).unwrap();
         assert_eq!(module.variable("warpsync_watch").unwrap().declared.bytes, Some(128));

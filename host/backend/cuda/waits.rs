@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
 use cust::sys::{CUfunction, CUstream};
-use warpsync_module::watch::{ANSWER, Row, TRAP};
+use warpsync_module::watch::{ANSWER, FAULT, Row};
 
 use super::driver::{self, Outcome, Status};
 use super::fault::Card;
@@ -13,7 +13,7 @@ use crate::{KernelFault, Wait};
 
 /// Time for each wait to look at its table, even on a GPU with a slow clock.
 const ANSWERING: Duration = Duration::from_millis(600);
-/// How long a copy, or the trap, may take.
+/// How long a copy, or the fault, may take.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The way to the waits of a loaded module: see [`warpsync_module::watch`].
@@ -52,12 +52,12 @@ impl Waits {
         Ok(waits)
     }
 
-    /// Has the waits trap, and a kernel too if the GPU has room for one, so that the GPU stops.
+    /// Has the waits fault, and a kernel too if the GPU has room for one, so that the GPU stops.
     /// A kernel that fills the GPU and spins by itself runs until the process exits.
     pub fn stop(&self) {
         let (stop, none) = (self.stop, ptr::null_mut());
-        // The trap shows as an error, and there is nothing to do about any other.
-        let _ = self.command(TRAP).and_then(|_| {
+        // The fault shows as an error, and there is nothing to do about any other.
+        let _ = self.command(FAULT).and_then(|_| {
             // SAFETY: the kernel is loaded, and takes no parameters.
             unsafe { driver::cuLaunchKernel(stop, 1, 1, 1, 1, 1, 1, 0, self.urgent, none, none) }?;
             self.finish()
