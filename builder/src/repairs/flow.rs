@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use warpsync_module::names::OPAQUE;
 use warpsync_module::ptx::{Instruction, Statement, StatementKind, elements};
 
 /// What ptxas sees through when it looks for a value's origin.
@@ -23,6 +24,8 @@ pub struct Flow<'a, 'b> {
     feeds_extremum: HashSet<&'a str>,
     feeds_mixed: HashSet<&'a str>,
     shows_sign: HashSet<&'a str>,
+    /// What passes through `items::opaque` right after it is written.
+    made_opaque: HashSet<&'a str>,
 }
 
 /// The registers and constants in these operands.
@@ -46,8 +49,22 @@ pub fn is_extremum(instruction: &Instruction) -> bool {
 impl<'a, 'b> Flow<'a, 'b> {
     pub fn new(body: &'b [Statement<'a>]) -> Self {
         let (mut flow, mut extrema, mut passed) = (Self::default(), Vec::new(), Vec::new());
+        let mut written = None;
         for statement in body {
-            let StatementKind::Instruction(instruction) = &statement.kind else { continue };
+            let instruction = match &statement.kind {
+                StatementKind::Instruction(instruction) => instruction,
+                StatementKind::Mark(mark) => {
+                    let register = mark.strip_prefix(OPAQUE).map(str::trim);
+                    flow.made_opaque.extend(register.filter(|_| register == written));
+                    continue;
+                }
+                StatementKind::Label(_) => {
+                    written = None;
+                    continue;
+                }
+                _ => continue,
+            };
+            written = instruction.operands.first().copied();
             let Some((first, rest)) = instruction.operands.split_at_checked(1) else { continue };
             for result in values(first) {
                 flow.writers.entry(result).or_default().push(instruction);
@@ -73,10 +90,18 @@ impl<'a, 'b> Flow<'a, 'b> {
     }
 
     /// These registers and constants, and all that they are copies of.
-    fn origins(&self, mut pending: Vec<&'a str>) -> HashSet<&'a str> {
+    fn origins(&self, values: Vec<&'a str>) -> HashSet<&'a str> {
+        self.origins_up_to(values, |_| false)
+    }
+
+    fn origins_up_to(
+        &self,
+        mut pending: Vec<&'a str>,
+        is_last: impl Fn(&str) -> bool,
+    ) -> HashSet<&'a str> {
         let mut origins = HashSet::new();
         while let Some(value) = pending.pop() {
-            if origins.insert(value) {
+            if origins.insert(value) && !is_last(value) {
                 let copies = self.writers_of(value).filter(|it| COPIES.contains(&it.operation()));
                 // The last operand of `selp` only chooses.
                 pending.extend(
@@ -123,6 +148,12 @@ impl<'a, 'b> Flow<'a, 'b> {
     pub fn may_be_constant(&self, register: &'a str) -> bool {
         let is_number =
             |value: &&str| value.starts_with(|first: char| first == '-' || first.is_ascii_digit());
-        self.origins(vec![register]).iter().any(is_number)
+        // Whatever reads such a value finds it hidden, if it has to be.
+        let is_covered = |value: &str| {
+            value != register
+                && self.made_opaque.contains(value)
+                && self.writers_of(value).count() == 1
+        };
+        self.origins_up_to(vec![register], is_covered).iter().any(is_number)
     }
 }

@@ -103,4 +103,15 @@ mod tests {
         assert!(opaque("add.s32 a, x, 1;").is_empty());
         assert!(opaque("mov.u32 a, %tid.x;").is_empty());
     }
+
+    #[test]
+    fn a_copy_of_what_is_always_hidden_is_not_hidden_again() {
+        let twice = |between, after| {
+            let first = format!("mov.b32 a, 5; {between}\n// warpsync.opaque a\n");
+            hidden(&format!("{first} {after} selp.b32 b, a, c, p;\n// warpsync.opaque b\n"))
+        };
+        assert_eq!(twice("", ""), ["a"]);
+        assert_eq!(twice("mov.b32 c, a;", ""), ["a", "b"]);
+        assert_eq!(twice("", "@q mov.b32 a, 6;"), ["a", "b"]);
+    }
 }
