@@ -58,8 +58,11 @@ def one_off(name: str) -> str:
 
 def costs() -> str:
     found = load("results-costs")
-    method = f"The benchmark was built with and without each of these, and run in turn on an {found['card']}."
-    first = f"With the driver's cache off, a process's first `reduce` takes {found['first_reduce_s']:.2g} s there."
+    method = (
+        f"Our side of each row ran in turn in one process on an {found['card']}: as it ships, with the cures cut from\n"
+        "its PTX, and with a time limit. Each time is a median of up to 9 runs. A launch with no limit has no code for one."
+    )
+    first = f"With the driver's cache off, a process's first `reduce` takes {found['first_reduce_s']:.2g} s (median of 3)."
     return f"\n{method}\n{first}\n{markdown(tables.costs(found['rows']))}"
 
 

@@ -88,8 +88,9 @@ def checker(results: list[dict[str, Any]]) -> Rows:
 
 
 def costs(results: list[dict[str, Any]]) -> Rows:
-    rows = [["Time with", "Workloads", "Rows", "Geometric mean", "Worst"]]
+    rows = [["Time with", "Workloads", "Rows", "Geometric mean", "Rows over 1.03×", "Worst"]]
     for row in results:
         worst = f"{row['worst']:.3f}× `{row['worst_row']}`"
-        rows.append([row["what"], row["rows"], str(row["count"]), f"{row['mean']:.3f}×", worst])
+        mean, over = f"{row['mean']:.3f}×", str(row["over_3_percent"])
+        rows.append([row["what"], row["rows"], str(row["count"]), mean, over, worst])
     return rows
