@@ -55,7 +55,11 @@ impl Warp {
     /// The warp's number in its block. [`Block::warps`](super::Block::warps) counts them.
     #[inline(always)]
     pub fn index(self) -> usize {
-        self.block.rank() / Self::MAX_SIZE
+        let index = self.block.rank() / Self::MAX_SIZE;
+        // SAFETY: a block, and so a team of its warps, has at most 32. LLVM can forget that of the
+        // rank, and would then check the bounds of the scratch in each collective.
+        unsafe { core::hint::assert_unchecked(index < 32) };
+        index
     }
 
     /// The caller's tile of `N` lanes: 2, 4, 8, 16 or 32.

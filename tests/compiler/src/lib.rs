@@ -21,3 +21,4 @@ mod atomics;
 pub mod branches;
 pub mod locks;
 pub mod maths;
+pub mod teams;

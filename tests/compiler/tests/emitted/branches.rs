@@ -37,3 +37,9 @@ fn views_compile_to_plain_global_accesses() {
     assert_eq!(accesses.len(), 2, "{accesses:?}");
     assert!(PROBES.atomics("around_sync").is_empty());
 }
+
+/// Checks of the scratch's bounds in the loop made it 1.6 times slower.
+#[test]
+fn a_reduction_can_fault_only_for_its_data_and_for_a_thread_that_has_left() {
+    assert_eq!(PROBES.find("sums", &["call"]).len(), 2);
+}
