@@ -4,7 +4,7 @@ mod field;
 mod vectors;
 
 use core::marker::PhantomData;
-use core::ops::Range;
+use core::ops::{Bound, RangeBounds};
 
 pub use vectors::Vectors;
 
@@ -82,23 +82,32 @@ impl<'a, T: Element> View<'a, T> {
         self.len == 0
     }
 
-    /// The elements in `range`, which must lie inside this view.
+    /// The elements in `range`, such as `2..5`, `2..` or `..=4`, which must lie inside this view.
     #[inline(always)]
     #[track_caller]
-    pub fn slice(self, range: Range<usize>) -> Self {
-        if range.end > self.len {
-            arch::out_of_bounds(self.start.cast(), range.end - 1, self.len);
-        }
-        assert!(range.start <= range.end, "the range starts after its end");
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Self {
+        let end = match range.end_bound() {
+            Bound::Included(&last) if last < self.len => last + 1,
+            Bound::Included(&last) => arch::out_of_bounds(self.start.cast(), last, self.len),
+            Bound::Excluded(&end) if end <= self.len => end,
+            Bound::Excluded(&end) => arch::out_of_bounds(self.start.cast(), end - 1, self.len),
+            Bound::Unbounded => self.len,
+        };
+        let start = match range.start_bound() {
+            Bound::Included(&start) if start <= end => start,
+            Bound::Excluded(&before) if before < end => before + 1,
+            Bound::Unbounded => 0,
+            _ => panic!("the range starts after its end"),
+        };
         // SAFETY: the range was just checked to be part of this view.
-        unsafe { Self::from_raw_parts(self.start.add(range.start), range.end - range.start) }
+        unsafe { Self::from_raw_parts(self.start.add(start), end - start) }
     }
 
     /// The first `middle` elements, and the rest.
     #[inline(always)]
     #[track_caller]
     pub fn split_at(self, middle: usize) -> (Self, Self) {
-        (self.slice(0..middle), self.slice(middle..self.len))
+        (self.slice(..middle), self.slice(middle..))
     }
 
     /// Starts to bring the element at `index`, with its 128-byte line, into the L2 cache.
