@@ -1,7 +1,7 @@
 //! The operators of reductions and scans.
 
 use crate::arch::{self, Redux};
-use crate::maths::{bf16, f16, widened};
+use crate::maths::Float;
 
 /// An associative way to combine two values. It need not commute.
 ///
@@ -104,18 +104,23 @@ macro_rules! integers {
 }
 
 macro_rules! floats {
-    ($($type:ty as $wide:ty: $lift:path, $negative_zero:expr;)*) => {$(
-        operator!(Sum, $type, $lift(core::ops::Add::add), $negative_zero, false, None, None);
-        operator!(Min, $type, $lift(<$wide>::min), <$type>::NAN, true, None, None);
-        operator!(Max, $type, $lift(<$wide>::max), <$type>::NAN, true, None, None);
+    ($($name:ident: $apply:expr, $identity:ident, $exact:expr;)*) => {$(
+        impl<F: Float> Operator<F> for $name {
+            const IDENTITY: Option<F> = Some(F::$identity);
+            const EXACT: bool = $exact;
+
+            #[inline(always)]
+            fn apply(&self, left: F, right: F) -> F {
+                F::from_wide($apply(left.to_wide(), right.to_wide()))
+            }
+        }
     )*};
 }
 
 integers!(Min, Max: u8, u16, u32, u64, usize);
 integers!(SignedMin, SignedMax: i8, i16, i32, i64, isize);
 floats! {
-    f32 as f32: core::convert::identity, -0.0;
-    f64 as f64: core::convert::identity, -0.0;
-    f16 as f32: widened, f16::NEG_ZERO;
-    bf16 as f32: widened, bf16::NEG_ZERO;
+    Sum: core::ops::Add::add, NEG_ZERO, false;
+    Min: Float::min, NAN, true;
+    Max: Float::max, NAN, true;
 }

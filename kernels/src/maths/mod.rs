@@ -1,4 +1,5 @@
-//! Float maths beyond `std`'s: [`rsqrt`](Rsqrt::rsqrt), [fast forms](fast) and 16-bit floats.
+//! Float maths beyond `std`'s: [`rsqrt`](Rsqrt::rsqrt), [fast forms](fast), 16-bit floats, and
+//! [one trait](Float) over all four types.
 //!
 //! `std`'s own methods of `f32` and `f64` need no import, on the GPU either. The manual's page on
 //! maths gives the accuracy of each.
@@ -20,7 +21,9 @@
 //! ```
 
 pub mod fast;
+mod float;
 
+pub use float::Float;
 pub use half::{bf16, f16};
 
 use crate::{Plain, arch};
@@ -48,8 +51,8 @@ impl Rsqrt for f64 {
 
 /// The GPU's conversions of [`f16`](struct@f16) and [`bf16`].
 ///
-/// They give what `to_f32` and `from_f32` give, except that a NaN may become another NaN. They suit
-/// generic code, and are instructions whatever compiles the kernel.
+/// They give what `to_f32` and `from_f32` give, except that a NaN may become another NaN. They are
+/// instructions whatever compiles the kernel. Generic code gets them through [`Float`].
 pub trait Half: Plain + sealed::Sealed {
     /// The same number as an `f32`.
     #[must_use]
