@@ -31,6 +31,12 @@ pub enum Error {
     #[error("{name} is sm_{found}, but warpsync needs sm_{needed} or later")]
     #[non_exhaustive]
     GpuTooOld { name: String, found: u32, needed: u32 },
+    /// A generic kernel was called with arguments that it does not list.
+    #[error(
+        "`{kernel}` is not compiled for `{arguments}`: add that to the `instances` of its `#[kernel]`"
+    )]
+    #[non_exhaustive]
+    NotListed { kernel: &'static str, arguments: &'static str },
     /// A grid has a zero or oversized extent.
     #[error("a grid of {grid:?} blocks is invalid: each extent must be from 1 to {limit:?}")]
     #[non_exhaustive]

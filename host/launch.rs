@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::time::Duration;
 
-use warpsync_kernels::__private::Value;
+use warpsync_kernels::__private::{Unlisted, Value};
 use warpsync_kernels::Call;
 
 use crate::backend::{Code, Plan, Simulator};
@@ -164,7 +164,10 @@ impl<'a> Launch<'a> {
     }
 
     fn plan(&self) -> Result<Plan<'_>> {
-        let descriptor = self.call.descriptor();
+        let descriptor = self
+            .call
+            .descriptor()
+            .map_err(|Unlisted { kernel, arguments }| Error::NotListed { kernel, arguments })?;
         let (grid, block) = (self.grid.as_grid()?, self.block.as_block(descriptor.max_threads)?);
         if let Some((parameter, _)) =
             self.call.buffers().find(|(_, span)| span.device != self.device.id)
@@ -185,6 +188,7 @@ impl<'a> Launch<'a> {
         let Self { ref call, cooperative, time_limit, is_optimized, progress, .. } = *self;
         Ok(Plan {
             call,
+            descriptor,
             grid,
             block,
             dynamic_shared,

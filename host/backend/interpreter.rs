@@ -40,8 +40,8 @@ impl Loaded {
         parameters: &[Parameter],
         options: &Options,
     ) -> Result<Result<Outcome, Box<Report>>> {
-        let name = plan.call.descriptor().name;
-        crate::identity::require_same(text, plan.call.descriptor())?;
+        let name = plan.descriptor.name;
+        crate::identity::require_same(text, plan.descriptor)?;
         let module = match parse(text) {
             Ok(module) if module.has_kernel(name) => module,
             Ok(_) => return Err(Error::KernelNotFound { name }),
@@ -66,9 +66,7 @@ impl Loaded {
         let arguments = Arguments {
             parameters,
             dynamic_shared: plan.dynamic_shared,
-            shared_symbols: &Vec::from_iter(
-                plan.call.descriptor().shared.iter().enumerate().map(symbol),
-            ),
+            shared_symbols: &Vec::from_iter(plan.descriptor.shared.iter().enumerate().map(symbol)),
             // SAFETY: the memory has a record's size and alignment, and any bytes are one.
             explain_trap: &|| trap_of(&unsafe { record.as_ptr().cast::<FaultRecord>().read() }),
         };

@@ -10,7 +10,7 @@ mod simulator;
 use std::any::Any;
 use std::time::{Duration, Instant};
 
-use warpsync_kernels::__private::{Parameter, Span, Value};
+use warpsync_kernels::__private::{Descriptor, Parameter, Span, Value};
 use warpsync_kernels::Call;
 
 #[cfg(feature = "cuda")]
@@ -114,6 +114,7 @@ pub(crate) enum Code<'a> {
 /// A launch that has passed the checks which need no device.
 pub(crate) struct Plan<'a> {
     pub call: &'a Call<'a>,
+    pub descriptor: &'static Descriptor,
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub dynamic_shared: usize,

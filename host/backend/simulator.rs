@@ -112,7 +112,7 @@ impl Simulator {
         if plan.cooperative {
             plan.require_resident(self.options.resident_capacity(plan.threads_per_block()))?;
         }
-        let descriptor = plan.call.descriptor();
+        let descriptor = plan.descriptor;
         let barrier = Memory::zeroed(4, ALIGNMENT)
             .ok_or(Error::OutOfMemory { requested: 4, available: 0 })?;
         let mut buffers: Vec<_> =

@@ -2,6 +2,7 @@
 
 extern crate std;
 
+use core::any::{TypeId, type_name};
 use std::vec::Vec;
 
 pub use warpsync_module::identity::Identity;
@@ -15,8 +16,29 @@ use crate::{Element, Plain};
 /// Calling a `#[kernel]` function on the host makes one.
 #[must_use = "a call does nothing until it is launched"]
 pub struct Call<'a> {
-    descriptor: &'static Descriptor,
+    descriptor: Result<&'static Descriptor, Unlisted>,
     values: Vec<Value<'a>>,
+}
+
+/// An instance of a generic kernel that was not compiled.
+#[derive(Clone, Copy)]
+pub struct Unlisted {
+    /// The kernel's name.
+    pub kernel: &'static str,
+    /// Its arguments, with their angle brackets.
+    pub arguments: &'static str,
+}
+
+/// The instance whose marker type is `M`, or else a call that no launch takes.
+pub fn listed<M: 'static>(
+    kernel: &'static str,
+    instances: &[(TypeId, &'static Descriptor)],
+) -> Result<&'static Descriptor, Call<'static>> {
+    let found = instances.iter().find(|(marker, _)| *marker == TypeId::of::<M>());
+    found.map(|(_, descriptor)| *descriptor).ok_or_else(|| {
+        let arguments = type_name::<M>().trim_start_matches(|it| it != '<');
+        Call { descriptor: Err(Unlisted { kernel, arguments }), values: Vec::new() }
+    })
 }
 
 #[doc(hidden)]
@@ -28,10 +50,10 @@ impl<'a> Call<'a> {
         descriptor: &'static Descriptor,
         values: [Value<'a>; N],
     ) -> Self {
-        Self { descriptor, values: values.into() }
+        Self { descriptor: Ok(descriptor), values: values.into() }
     }
 
-    pub fn descriptor(&self) -> &'static Descriptor {
+    pub fn descriptor(&self) -> Result<&'static Descriptor, Unlisted> {
         self.descriptor
     }
 
@@ -205,7 +227,7 @@ macro_rules! __kernel {
         host = {
             signature = { $($signature:tt)* },
             shared = [$($layout:expr),*],
-            values = $values:expr,
+            result = |$descriptor:ident| $result:expr,
         },
     ) => {
         $($signature)* {
@@ -214,7 +236,7 @@ macro_rules! __kernel {
             #[allow(unused_mut, unused_variables, unused_unsafe)]
             unsafe fn __entry(parameters: &[$crate::__private::Parameter]) {
                 let mut parameters = parameters.iter();
-                // SAFETY: the parameters were made from the values below, in this order.
+                // SAFETY: the parameters were made from the values of its call, in this order.
                 $(let $raw: $type = unsafe { $crate::__private::parameter(&mut parameters) };)*
                 $entry
             }
@@ -230,9 +252,8 @@ macro_rules! __kernel {
                     numbers: &[$($number as u64),*],
                 },
             };
-            let values = $values;
-            // SAFETY: `#[kernel]` made the values and the entry point from one signature.
-            unsafe { $crate::Call::new(&__DESCRIPTOR, values) }
+            let $descriptor = &__DESCRIPTOR;
+            $result
         }
     };
 }

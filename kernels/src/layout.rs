@@ -8,7 +8,7 @@ use crate::atomic::Atomic;
 use crate::maths::{bf16, f16};
 use crate::{
     BlockMutex, BoundedQueue, CellLock, Combine, Combiner, Latch, Mutex, Once, PayloadMutex, Plain,
-    RwLock, Semaphore, SpinLock, SplitBarrier,
+    RwLock, Semaphore, SpinLock, SplitBarrier, View,
 };
 
 /// A type of which more is known than its size and alignment.
@@ -78,6 +78,10 @@ described!([S] SplitBarrier<S>:);
 
 impl<T: Described, const N: usize> Described for [T; N] {
     const LAYOUT: u64 = layout_of::<Self>("array", &[T::LAYOUT]);
+}
+
+impl<T: Described> Described for View<'_, T> {
+    const LAYOUT: u64 = layout_of::<T>("view", &[T::LAYOUT]);
 }
 
 #[doc(hidden)]

@@ -118,12 +118,13 @@ pub mod __private {
     pub use crate::arch::report_panic;
     #[cfg(not(target_arch = "nvptx64"))]
     pub use crate::call::{
-        Descriptor, Identity, Lend, Packer, Parameter, SharedLayout, Span, Value, parameter,
+        Descriptor, Identity, Lend, Packer, Parameter, SharedLayout, Span, Unlisted, Value, listed,
+        parameter,
     };
     pub use crate::data::{SyncField, plain_size};
     pub use crate::group::named::Numbered;
     pub use crate::layout::{Described, Layout, Undescribed, layout_of};
-    pub use crate::parameter::{Flag, Lent, Optional, Passed};
+    pub use crate::parameter::{Flag, Optional, Passed, Viewing};
     pub use crate::printing::private::*;
     pub use crate::shared::{
         bind_dynamic, bind_shared, bind_sized, bind_view, block_limit, padded, publish_zeroes,

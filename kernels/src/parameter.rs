@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 #[cfg(not(target_arch = "nvptx64"))]
 use crate::call::{Lend, Packer, Value};
 use crate::shared::bind_view;
-use crate::{Element, Global, Plain, arch};
+use crate::{Element, Global, Plain, View, arch};
 
 /// A type that crosses as one PTX parameter, or as a field of one. Of one that does not, rustc
 /// gives [`Plain`]'s advice.
@@ -96,7 +96,35 @@ passed! {
     |_, raw| raw.0,
 }
 
-// The macros put these three in place of types that `bytemuck` might yet make plain.
+// In a struct or under an alias, a view is an address and then a length.
+passed! {
+    [T: Element] View<'_, T>: &'call dyn Lend<T> => [usize; 2] => Global<'launch, T>,
+    |buffer, name, packer| packer.lend(name, buffer.lend()),
+    // SAFETY: the call borrows the buffer until the launch ends.
+    |launch, [address, len]| unsafe { bind_view(launch, global(address), len) },
+}
+
+/// Finds the elements of a shared array that is declared by an alias.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a view",
+    note = "declare shared memory as `#[shared(LEN)] name: Shared<T>`"
+)]
+pub trait Viewing {
+    /// What the view holds.
+    type Element;
+}
+
+impl<T> Viewing for View<'_, T> {
+    type Element = T;
+}
+
+#[inline(always)]
+fn global<T>(address: usize) -> *mut T {
+    let start: *mut u8 = arch::global_pointer(address);
+    start.cast()
+}
+
+// The macros put these two in place of types that `bytemuck` might yet make plain.
 
 /// Stands for `bool`.
 pub struct Flag;
@@ -105,22 +133,6 @@ passed! {
     [] Flag: bool => u8 => bool,
     |value, _, _| u8::from(value),
     |_, raw| raw != 0,
-}
-
-/// Stands for a `Global<T>` in a struct: an address, then a length.
-pub struct Lent<T>(PhantomData<T>);
-
-passed! {
-    [T: Element] Lent<T>: &'call dyn Lend<T> => [usize; 2] => Global<'launch, T>,
-    |buffer, name, packer| packer.lend(name, buffer.lend()),
-    // SAFETY: the call borrows the buffer until the launch ends.
-    |launch, [address, len]| unsafe { bind_view(launch, global(address), len) },
-}
-
-#[inline(always)]
-fn global<T>(address: usize) -> *mut T {
-    let start: *mut u8 = arch::global_pointer(address);
-    start.cast()
 }
 
 /// Stands for `Option<Global<T>>`.
@@ -132,6 +144,6 @@ const ABSENT: usize = usize::MAX;
 passed! {
     [T: Element] Optional<T>: Option<&'call dyn Lend<T>> => [usize; 2] => Option<Global<'launch, T>>,
     |buffer, name, packer| buffer.map_or([ABSENT, 0], |buffer| packer.lend(name, buffer.lend())),
-    // SAFETY: one that is present was packed as a `Lent` is.
-    |launch, raw| (raw[0] != ABSENT).then(|| unsafe { Lent::bind(launch, raw) }),
+    // SAFETY: one that is present was packed as a view is.
+    |launch, raw| (raw[0] != ABSENT).then(|| unsafe { View::<T>::bind(launch, raw) }),
 }

@@ -2,8 +2,9 @@
 //!
 //! `#[kernel]` gives both sides the same words and numbers: the host in an [`Identity`], and the PTX
 //! in the mark [`IDENTITY`]. The numbers are the most threads, the fewest blocks, the number of
-//! parameters, four for each parameter, and a hash of the kernel's tokens. A parameter's are a hash
-//! of its name and kind, the size of its value or of an element, its length, and a hash of its type.
+//! parameters, four for each parameter, a hash of the kernel's tokens, and one of each type that a
+//! generic kernel is given. A parameter's are a hash of its name and kind, the size of its value
+//! or of an element, its length, and a hash of its type.
 
 use std::collections::HashMap;
 

@@ -74,7 +74,7 @@ impl Kernels {
             let point = || unsafe { Point::after(stream, false) };
             let points = Arc::new([point()?, launch(stream).and_then(|()| point())?]);
             let Session { card, context, context_id, .. } = *self.session;
-            let (context, kernel) = ((context, context_id), plan.call.descriptor().name);
+            let (context, kernel) = ((context, context_id), plan.descriptor.name);
             Limited { card, context, kernel, limit, points, began: None, waits }.register();
             Ok(())
         })
@@ -104,11 +104,11 @@ impl Kernels {
             Code::Ptx(ptx) => {
                 let capability = self.capability;
                 let text = ptx.text(capability).ok_or(Error::NoPtx { capability })?;
-                crate::identity::require_same(text, plan.call.descriptor())?;
+                crate::identity::require_same(text, plan.descriptor)?;
                 self.loader.lock().unwrap_or_else(PoisonError::into_inner).unit(text, plan)?
             }
         };
-        let name = plan.call.descriptor().name;
+        let name = plan.descriptor.name;
         Ok((unit.module.kernel(&self.session, name, plan.dynamic_shared)?, unit))
     }
 }

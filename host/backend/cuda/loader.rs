@@ -57,7 +57,7 @@ impl Loader {
     }
 
     pub fn unit(&mut self, text: &'static str, plan: &Plan) -> Result<Unit> {
-        let name = plan.call.descriptor().name;
+        let name = plan.descriptor.name;
         let wanted = Key {
             text: (text.as_ptr().addr(), text.len()),
             kernel: Some(name),

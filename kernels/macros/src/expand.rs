@@ -7,9 +7,10 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{ItemFn, parse_quote};
+use syn::{Attribute, Expr, ItemFn, Signature, TypeParam, parse_quote};
 
-use crate::signature::{Bounds, Kind, Parameter};
+use crate::identity;
+use crate::signature::{Kind, Options, Parameter};
 
 /// The fragments that the parameters contribute, in parameter order.
 #[derive(Default)]
@@ -34,6 +35,14 @@ struct Pieces {
 }
 
 impl Pieces {
+    fn new(symbol: &str, parameters: &[Parameter]) -> Self {
+        let mut pieces = Self::default();
+        for (index, parameter) in parameters.iter().enumerate() {
+            pieces.add(symbol, index, parameter);
+        }
+        pieces
+    }
+
     /// Binds `__dynamic`, once. Reports name it after a parameter that has all of it.
     fn use_dynamic(&mut self, label: &str, element_bytes: &TokenStream) {
         let private = quote!(::warpsync_kernels::__private);
@@ -130,72 +139,126 @@ impl Pieces {
     }
 }
 
+fn is_for_callers(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("doc") || attribute.path().is_ident("deprecated")
+}
+
+/// The user's function, under another name.
+pub fn body(ItemFn { attrs, sig, block, .. }: &ItemFn, name: &Ident) -> TokenStream {
+    let Signature { generics, inputs, .. } = sig;
+    let (lints, bounds) = (attrs.iter().filter(|it| !is_for_callers(it)), &generics.where_clause);
+    quote! {
+        #(#lints)*
+        #[inline(always)]
+        #[allow(clippy::too_many_arguments)]
+        fn #name #generics (#inputs) #bounds #block
+    }
+}
+
+/// The function that the host calls.
+pub struct Host {
+    pub signature: TokenStream,
+    /// Makes its result, from its parameters and `__descriptor`.
+    pub call: TokenStream,
+}
+
+impl Host {
+    pub fn new(ItemFn { attrs, vis, sig, .. }: &ItemFn, parameters: &[Parameter]) -> Self {
+        let Pieces { host, values, .. } = Pieces::new("", parameters);
+        let (name, docs) = (&sig.ident, attrs.iter().filter(|it| is_for_callers(it)));
+        let mut generics = sig.generics.clone();
+        generics.params.insert(0, parse_quote!('call));
+        for TypeParam { ident, .. } in sig.generics.type_params() {
+            generics.make_where_clause().predicates.push(parse_quote!(#ident: 'static));
+        }
+        let bounds = &generics.where_clause;
+        let signature = quote! {
+            #(#docs)*
+            #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
+            #vis fn #name #generics (#(#host),*) -> ::warpsync_kernels::Call<'call> #bounds
+        };
+        // The values and the entry point are made from one signature.
+        let call = quote!({
+            let __values = [#(#values),*];
+            #[allow(clippy::undocumented_unsafe_blocks)]
+            let __call = unsafe { ::warpsync_kernels::Call::new(__descriptor, __values) };
+            __call
+        });
+        Self { signature, call }
+    }
+}
+
+/// An entry point, and the host's descriptor of it.
+pub struct Entry<'a> {
+    pub symbol: &'a str,
+    pub parameters: &'a [Parameter],
+    pub bounds: &'a [Expr; 2],
+    pub identity: TokenStream,
+    /// What only the entry point sees, and the function that it calls.
+    pub items: TokenStream,
+    pub body: TokenStream,
+}
+
+impl Entry<'_> {
+    /// The host gets a function with this `signature`, whose `result` can use `__descriptor`.
+    pub fn expand(&self, signature: &TokenStream, result: &TokenStream) -> TokenStream {
+        let Self { symbol, parameters, bounds: [max_threads, min_blocks], identity, items, body } =
+            self;
+        let Pieces { raw, first, bound, arrays, layouts, plain, barriers, .. } =
+            Pieces::new(symbol, parameters);
+        let barrier_limit = (!barriers.is_empty()).then(|| {
+            let help = "a kernel can have at most 15 named barriers: the block keeps one of its 16";
+            quote!(
+                const _: () = ::core::assert!(#(#barriers)+* <= 15, #help);
+            )
+        });
+        let module = format_ident!("__kernel_{symbol}");
+        let arguments: Vec<_> = (0..bound.len())
+            .map(|index| Ident::new(&format!("argument_{index}"), Span::mixed_site()))
+            .collect();
+        // With no parameters there would be a bare `()`, which lints in the user's crate.
+        let bind = (!bound.is_empty()).then(|| {
+            quote! {
+                // Views borrow this local, so none can outlive the launch.
+                let __launch = ();
+                #[allow(unused_unsafe, clippy::undocumented_unsafe_blocks)]
+                let (#(#arguments,)*) = unsafe { #(#first)* (#(#bound,)*) };
+            }
+        });
+        quote! {
+            ::warpsync_kernels::__kernel! {
+                name = #module,
+                symbol = #symbol,
+                max_threads = ::warpsync_kernels::__private::block_limit(#max_threads),
+                min_blocks = #min_blocks,
+                identity = { #identity },
+                shared = [#(#arrays)*],
+                body = { #barrier_limit #items },
+                entry = (#(#raw),*) {
+                    #bind
+                    ::warpsync_kernels::__private::publish_zeroes(true #(& #plain)*);
+                    #body(#(#arguments),*);
+                },
+                host = {
+                    signature = { #signature },
+                    shared = [#(#layouts),*],
+                    result = |__descriptor| #result,
+                },
+            }
+        }
+    }
+}
+
+/// A kernel that is not generic.
 pub fn kernel(
     function: &ItemFn,
+    source: &TokenStream,
     parameters: &[Parameter],
-    bounds: &Bounds,
-    identity: &TokenStream,
+    Options { bounds, .. }: &Options,
 ) -> TokenStream {
-    let ItemFn { attrs, vis, sig, block } = function;
-    let (name, inputs) = (&sig.ident, &sig.inputs);
-    let symbol = name.unraw().to_string();
-    let mut pieces = Pieces::default();
-    for (index, parameter) in parameters.iter().enumerate() {
-        pieces.add(&symbol, index, parameter);
-    }
-    let Pieces { raw, first, bound, host, values, arrays, layouts, plain, barriers, .. } = pieces;
-    let barrier_limit = (!barriers.is_empty()).then(|| {
-        let help = "a kernel can have at most 15 named barriers: the block keeps one of its 16";
-        quote!(
-            const _: () = ::core::assert!(#(#barriers)+* <= 15, #help);
-        )
-    });
-    let Bounds { max_threads, min_blocks } = bounds;
-    let module = format_ident!("__kernel_{symbol}");
-    let arguments: Vec<_> = (0..bound.len())
-        .map(|index| Ident::new(&format!("argument_{index}"), Span::mixed_site()))
-        .collect();
-    // With no parameters there would be a bare `()`, which lints in the user's crate.
-    let bind = (!bound.is_empty()).then(|| {
-        quote! {
-            // Views borrow this local, so none can outlive the launch.
-            let __launch = ();
-            #[allow(unused_unsafe, clippy::undocumented_unsafe_blocks)]
-            let (#(#arguments,)*) = unsafe { #(#first)* (#(#bound,)*) };
-        }
-    });
-    let (docs, lints): (Vec<_>, Vec<_>) = attrs.iter().partition(|attribute| {
-        attribute.path().is_ident("doc") || attribute.path().is_ident("deprecated")
-    });
-    quote! {
-        ::warpsync_kernels::__kernel! {
-            name = #module,
-            symbol = #symbol,
-            max_threads = ::warpsync_kernels::__private::block_limit(#max_threads),
-            min_blocks = #min_blocks,
-            identity = { #identity },
-            shared = [#(#arrays)*],
-            body = {
-                #barrier_limit
-                #(#lints)*
-                #[inline(always)]
-                #[allow(clippy::too_many_arguments)]
-                fn __body(#inputs) #block
-            },
-            entry = (#(#raw),*) {
-                #bind
-                ::warpsync_kernels::__private::publish_zeroes(true #(& #plain)*);
-                __body(#(#arguments),*);
-            },
-            host = {
-                signature = {
-                    #(#docs)*
-                    #[allow(clippy::too_many_arguments)]
-                    #vis fn #name<'call>(#(#host),*) -> ::warpsync_kernels::Call<'call>
-                },
-                shared = [#(#layouts),*],
-                values = [#(#values),*],
-            },
-        }
-    }
+    let (symbol, name) = (&function.sig.ident.unraw().to_string(), format_ident!("__body"));
+    let identity = identity::of_kernel(source, parameters, bounds, &[]);
+    let (items, body) = (body(function, &name), quote!(#name));
+    let Host { signature, call } = Host::new(function, parameters);
+    Entry { symbol, parameters, bounds, identity, items, body }.expand(&signature, &call)
 }

@@ -8,21 +8,27 @@ use proc_macro2::{Delimiter, Literal, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{ItemStruct, Type, parse_quote};
+use syn::{Expr, ItemStruct, Type, parse_quote};
 use warpsync_module::identity::UNKNOWN_CRATE;
 
-use crate::signature::{Bounds, Kind, Parameter, Passed};
+use crate::signature::{Kind, Parameter, Passed};
 
 /// The kernel's origin, the names of its parameters, and its numbers with their indices.
 ///
-/// `item` is as rustc gave it, since another version of `syn` might print it otherwise.
-pub fn of_kernel(item: TokenStream, parameters: &[Parameter], bounds: &Bounds) -> TokenStream {
-    let Bounds { max_threads, min_blocks } = bounds;
+/// `item` is as rustc gave it, since another version of `syn` might print it otherwise. An instance
+/// of a generic kernel has `arguments`.
+pub fn of_kernel(
+    item: &TokenStream,
+    parameters: &[Parameter],
+    [max_threads, min_blocks]: &[Expr; 2],
+    arguments: &[Type],
+) -> TokenStream {
     let is_before = |token: &TokenTree| !matches!(token, TokenTree::Ident(word) if word == "fn");
     let (count, source) =
-        (parameters.len(), hash(item.into_iter().skip_while(is_before).collect()));
+        (parameters.len(), hash(item.clone().into_iter().skip_while(is_before).collect()));
     let mut numbers = vec![quote!(#max_threads), quote!(#min_blocks), quote!(#count)];
     numbers.extend(parameters.iter().flat_map(numbers_of).chain([quote!(#source)]));
+    numbers.extend(arguments.iter().map(Some).map(layout));
     let indices = (0..numbers.len()).map(Literal::usize_unsuffixed);
     let names = parameters.iter().map(|parameter| parameter.name.unraw().to_string());
     let origin = origin(&compiler_arguments());
@@ -84,9 +90,11 @@ pub fn of_struct(ItemStruct { ident: name, generics, fields, .. }: &ItemStruct) 
         parts.push(layout(held(&passed)));
     }
     // A struct of views crosses as its fields do, whatever its own size.
-    let whole = if generics.lifetimes().next().is_some() { quote!(()) } else { quote!(Self) };
+    let has_views = generics.lifetimes().next().is_some();
+    let whole = if has_views { quote!(()) } else { quote!(Self) };
     let mut generics = generics.clone();
-    for parameter in generics.type_params_mut() {
+    // So it must be described for any arguments, or its size would be compared.
+    for parameter in generics.type_params_mut().filter(|_| !has_views) {
         parameter.bounds.push(parse_quote!(#private::Described));
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();

@@ -1,7 +1,10 @@
 //! The macros of `warpsync-kernels`. Use them through that crate.
 
 mod expand;
+mod generic;
 mod identity;
+mod instances;
+mod plain;
 mod print;
 mod signature;
 mod structs;
@@ -27,8 +30,17 @@ use syn::{ItemFn, ItemStruct, parse_macro_input};
 /// | `SyncGrid` | nothing; the launch is cooperative | a pointer to a zeroed `u32` |
 /// | `NamedBarrier`, or an array of them | nothing; a kernel has at most 15 | nothing |
 ///
-/// These types are recognized by name, so do not rename them. Plain shared memory starts with
-/// unspecified contents; locks in it are zeroed, behind a barrier, before the body runs.
+/// Plain data, views and structs may have aliases. For an alias of `Global<T>` the host passes
+/// `&buffer` or `&slice`, and the PTX has a struct of an address and a length. The other types are
+/// recognized by name.
+///
+/// Plain shared memory starts with unspecified contents; locks in it are zeroed, behind a barrier,
+/// before the body runs.
+///
+/// A kernel may have type and const parameters, which its bounds and lengths may use.
+/// `#[kernel(instances(<f16, 8>, <f32, 4>))]` lists what it is compiled for. In the PTX each instance
+/// is named after the kernel and its arguments, as `norm_f16_8`. To launch one that is not listed
+/// is an error, on a simulator too.
 ///
 /// A kernel cannot have a name that PTX reserves (`A7`, `WARP_SZ`, `function_name`, `inlined_at`),
 /// nor that of a routine which its crate needs, such as `fmod` for `%`. The build says so.
@@ -54,23 +66,28 @@ use syn::{ItemFn, ItemStruct, parse_macro_input};
 /// ```
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    let mut bounds = signature::Bounds::default();
-    let parser = syn::meta::parser(|option| bounds.parse(&option));
+    let mut parsed = signature::Options::default();
+    let parser = syn::meta::parser(|option| parsed.parse(&option));
     parse_macro_input!(options with parser);
     let source = item.clone().into();
     let mut function = parse_macro_input!(item as ItemFn);
-    signature::parameters(&mut function)
-        .map(|parameters| {
-            let identity = identity::of_kernel(source, &parameters, &bounds);
-            expand::kernel(&function, &parameters, &bounds, &identity)
-        })
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+    let expanded = signature::parameters(&mut function, &parsed).and_then(|parameters| {
+        if parsed.instances.is_empty() {
+            Ok(expand::kernel(&function, &source, &parameters, &parsed))
+        } else {
+            generic::kernel(&function, &source, &parameters, &parsed)
+        }
+    });
+    expanded.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Makes a struct plain data: `#[repr(C)]`, `Copy`, and fit for buffers, locks and parameters.
 ///
 /// Its fields must be plain and leave no padding, so that both sides agree on every byte.
+///
+/// A generic struct is plain for any plain arguments if its fields are of one type, or arrays of it.
+/// Any other lists its arguments, as in `#[plain(instances(<u32, f32>, <u64, f64>))]`, and code that
+/// is generic over it says `where Pair<K, V>: Plain`.
 ///
 /// ```
 /// #[warpsync_kernels::plain]
@@ -85,14 +102,14 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 /// ```
 #[proc_macro_attribute]
 pub fn plain(options: TokenStream, item: TokenStream) -> TokenStream {
-    parse_macro_input!(options as syn::parse::Nothing);
-    structs::plain(&parse_macro_input!(item as ItemStruct)).into()
+    plain::attribute(&options.into(), &parse_macro_input!(item as ItemStruct)).into()
 }
 
 #[doc(hidden)]
-#[proc_macro_derive(CheckedPod)]
+#[proc_macro_derive(CheckedPod, attributes(plain_options))]
 pub fn checked_pod(item: TokenStream) -> TokenStream {
-    structs::checked_pod(&parse_macro_input!(item as ItemStruct)).into()
+    let item = parse_macro_input!(item as ItemStruct);
+    plain::derive(&item).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 #[doc(hidden)]
@@ -134,7 +151,8 @@ pub fn sync_element(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Makes a struct that holds views `Copy`, and a kernel parameter.
 ///
 /// A field is a `Global`, an `Option` of one, a `bool`, plain data, or another such struct. For a
-/// struct `Name` the host passes a `NameArgs`, with `&buffer` or `&slice` for each view.
+/// struct `Name` the host passes a `NameArgs`, with `&buffer` or `&slice` for each view. Type and
+/// const parameters may follow the lifetime, as in `Table<'a, K: Plain>`.
 ///
 /// ```
 /// # use warpsync_kernels::*;

@@ -1,7 +1,7 @@
 //! Reads a kernel's signature, and refuses what a kernel cannot be.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::spanned::Spanned;
@@ -10,39 +10,47 @@ use syn::{
     ReturnType, Type, parse_quote,
 };
 
+use crate::instances::{self, Instance};
+
 const SCALARS: [&str; 12] =
     ["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "usize", "isize", "f32", "f64"];
 
 /// The attribute's options.
-pub struct Bounds {
-    pub max_threads: Expr,
-    pub min_blocks: Expr,
+pub struct Options {
+    /// The most threads, and the fewest blocks.
+    pub bounds: [Expr; 2],
+    pub instances: Vec<Instance>,
 }
 
-impl Default for Bounds {
+impl Default for Options {
     fn default() -> Self {
-        Self { max_threads: parse_quote!(1024), min_blocks: parse_quote!(0) }
+        Self { bounds: [parse_quote!(1024), parse_quote!(0)], instances: Vec::new() }
     }
 }
 
-impl Bounds {
+impl Options {
     pub fn parse(&mut self, option: &ParseNestedMeta) -> Result<()> {
         if option.path.is_ident("max_threads") {
-            self.max_threads = option.value()?.parse()?;
+            self.bounds[0] = option.value()?.parse()?;
         } else if option.path.is_ident("min_blocks") {
-            self.min_blocks = option.value()?.parse()?;
+            self.bounds[1] = option.value()?.parse()?;
+        } else if option.path.is_ident("instances") {
+            self.instances.extend(instances::parse(option)?);
         } else {
-            return Err(option.error("expected `max_threads = N` or `min_blocks = N`"));
+            let help = "expected `max_threads = N`, `min_blocks = N` or `instances(<..>, ..)`";
+            return Err(option.error(help));
         }
         Ok(())
     }
 }
 
+#[derive(Clone)]
 pub struct Parameter {
     pub name: Ident,
     pub kind: Kind,
 }
 
+#[derive(Clone)]
 pub enum Kind {
     /// A buffer of this element type.
     Global(Type),
@@ -58,13 +66,29 @@ pub enum Kind {
     Barriers(Type),
 }
 
+impl Kind {
+    /// The type and the length that it names.
+    pub fn parts(&mut self) -> (Option<&mut Type>, Option<&mut Expr>) {
+        match self {
+            Self::Shared(ty, len) => (Some(ty), Some(len)),
+            Self::Global(ty)
+            | Self::Scalar(ty)
+            | Self::Passed(Passed::Lent(ty) | Passed::Optional(ty) | Passed::Other(ty))
+            | Self::Sized(ty)
+            | Self::Barriers(ty) => (Some(ty), None),
+            Self::Passed(Passed::Flag) | Self::DynamicShared | Self::SyncGrid => (None, None),
+        }
+    }
+}
+
 /// A parameter that crosses in one piece, or a field of one.
+#[derive(Clone)]
 pub enum Passed {
     Flag,
     /// A view of this element type. Only a field is one.
     Lent(Type),
     Optional(Type),
-    /// Plain data, or a struct of views.
+    /// Plain data, a struct of views, or an alias of a view.
     Other(Type),
 }
 
@@ -93,7 +117,9 @@ impl Passed {
         let private = quote!(::warpsync_kernels::__private);
         match self {
             Self::Flag => quote!(#private::Flag),
-            Self::Lent(element) => quote_spanned!(element.span()=> #private::Lent<#element>),
+            Self::Lent(element) => {
+                quote_spanned!(element.span()=> ::warpsync_kernels::View<'static, #element>)
+            }
             Self::Optional(element) => {
                 quote_spanned!(element.span()=> #private::Optional<#element>)
             }
@@ -138,12 +164,19 @@ fn viewed(ty: &Type) -> Option<Type> {
 }
 
 /// Classifies the parameters, and strips their `#[shared]` attributes from the function.
-pub fn parameters(function: &mut ItemFn) -> Result<Vec<Parameter>> {
+pub fn parameters(function: &mut ItemFn, options: &Options) -> Result<Vec<Parameter>> {
     let signature = &mut function.sig;
-    if let Some(generic) = signature.generics.params.first() {
-        let help = "a kernel cannot be generic: call a generic function from one kernel per type";
-        return Err(Error::new_spanned(generic, help));
+    let generics = &signature.generics;
+    if let Some(lifetime) = generics.lifetimes().next() {
+        let help = "a kernel has no lifetime parameter: leave it out, as in `Global<u32>`";
+        return Err(Error::new_spanned(lifetime, help));
     }
+    if !generics.params.is_empty() && options.instances.is_empty() {
+        let help = "list what to compile a generic kernel for, as in \
+                    `#[kernel(instances(<f32, 4>, <f64, 2>))]`";
+        return Err(Error::new_spanned(generics, help));
+    }
+    instances::check(&options.instances, generics)?;
     if let ReturnType::Type(_, output) = &signature.output {
         return Err(Error::new_spanned(output, "a kernel returns nothing: write to a `Global`"));
     }
@@ -161,11 +194,7 @@ pub fn parameters(function: &mut ItemFn) -> Result<Vec<Parameter>> {
             "a kernel's name must be ASCII, as PTX is",
         ));
     }
-    let name = signature.ident.unraw().to_string();
-    if let Some(who) = warpsync_module::names::reserver(&name) {
-        let help = format!("a kernel cannot be named `{name}`, which {who} reserves: rename it");
-        return Err(Error::new_spanned(&signature.ident, help));
-    }
+    require_free(&signature.ident.unraw().to_string(), &signature.ident)?;
     let mut parameters: Vec<Parameter> = Vec::new();
     for (index, input) in signature.inputs.iter_mut().enumerate() {
         let FnArg::Typed(input) = input else {
@@ -188,6 +217,13 @@ pub fn parameters(function: &mut ItemFn) -> Result<Vec<Parameter>> {
     Ok(parameters)
 }
 
+/// Requires that an entry point can have this name.
+pub fn require_free(name: &str, place: impl ToTokens) -> Result<()> {
+    let Some(who) = warpsync_module::names::reserver(name) else { return Ok(()) };
+    let help = format!("a kernel cannot be named `{name}`, which {who} reserves: rename it");
+    Err(Error::new_spanned(place, help))
+}
+
 fn kind(input: &mut PatType) -> Result<Kind> {
     let attribute = input.attrs.iter().position(|attribute| attribute.path().is_ident("shared"));
     let len: Option<Box<Expr>> =
@@ -199,14 +235,21 @@ fn kind(input: &mut PatType) -> Result<Kind> {
     }
     let (name, element) = last_segment(&input.ty);
     Ok(match (name.as_str(), element, len) {
-        ("Shared", Some(element), Some(len)) if quote!(#len).to_string() == "dynamic" => {
-            Kind::Sized(element)
-        }
-        ("Shared", Some(element), Some(len)) => Kind::Shared(element, len),
-        ("Shared", ..) | (.., Some(_)) => {
+        ("Shared", _, None) | ("Global", _, Some(_)) => {
             let help = "declare shared memory as `#[shared(LEN)] name: Shared<T>`, or with \
                         `#[shared(dynamic)]` for a length that the host passes";
             return Err(Error::new_spanned(input, help));
+        }
+        (name, element, Some(len)) => {
+            let (ty, viewing) = (&input.ty, quote!(::warpsync_kernels::__private::Viewing));
+            let of_alias =
+                || Type::Verbatim(quote_spanned!(ty.span()=> <#ty as #viewing>::Element));
+            let element = element.filter(|_| name == "Shared").unwrap_or_else(of_alias);
+            if quote!(#len).to_string() == "dynamic" {
+                Kind::Sized(element)
+            } else {
+                Kind::Shared(element, len)
+            }
         }
         ("Global" | "View", Some(element), _) => Kind::Global(element),
         ("DynamicShared", ..) => Kind::DynamicShared,

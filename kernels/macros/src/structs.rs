@@ -1,54 +1,12 @@
-//! The three kinds of struct that a kernel can use: plain data, locks, and views.
+//! Structs of locks, and structs of views.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Error, Field, Fields, GenericParam, ItemStruct, Result, parse_quote};
+use syn::{Error, Field, Fields, ItemStruct, Result, parse_quote};
 
+use crate::instances;
 use crate::signature::Passed;
-
-pub fn plain(item: &ItemStruct) -> TokenStream {
-    let private = quote!(::warpsync_kernels::__private);
-    // `bytemuck` knows which generic structs can have no padding.
-    let derive = if item.generics.params.is_empty() {
-        quote!(#[derive(#private::CheckedPod)])
-    } else {
-        quote! {
-            #[derive(#private::bytemuck::Pod, #private::bytemuck::Zeroable)]
-            #[bytemuck(crate = "::warpsync_kernels::__private::bytemuck")]
-        }
-    };
-    quote! {
-        #[derive(::core::clone::Clone, ::core::marker::Copy, #private::Described)]
-        #derive
-        #[repr(C)]
-        #item
-    }
-}
-
-/// What `bytemuck` derives, with errors in our own words. As a derive it sees no field that a `cfg`
-/// removes.
-pub fn checked_pod(ItemStruct { ident: name, fields, .. }: &ItemStruct) -> TokenStream {
-    let private = quote!(::warpsync_kernels::__private);
-    let sizes = fields
-        .iter()
-        .map(|Field { ty, .. }| quote_spanned!(ty.span()=> #private::plain_size::<#ty>()));
-    let padding = format!(
-        "`{name}` has padding: put its fields in falling order of alignment, and fill any gap at \
-         the end with a field such as `unused: [u8; 3]`"
-    );
-    quote! {
-        const _: () = {
-            ::core::assert!(::core::mem::size_of::<#name>() == 0 #(+ #sizes)*, #padding);
-            // SAFETY: the fields are plain, and fill the struct.
-            #[automatically_derived]
-            unsafe impl #private::bytemuck::Zeroable for #name {}
-            // SAFETY: likewise.
-            #[automatically_derived]
-            unsafe impl #private::bytemuck::Pod for #name {}
-        };
-    }
-}
 
 pub fn sync_element(item: &ItemStruct) -> TokenStream {
     let (name, library) = (&item.ident, quote!(::warpsync_kernels));
@@ -81,9 +39,7 @@ pub fn sync_element(item: &ItemStruct) -> TokenStream {
 
 pub fn views(item: &ItemStruct) -> Result<TokenStream> {
     let ItemStruct { vis, ident: name, generics, fields, .. } = item;
-    let (Fields::Named(_), [GenericParam::Lifetime(lifetime)]) =
-        (fields, &Vec::from_iter(&generics.params)[..])
-    else {
+    let (Fields::Named(_), [lifetime]) = (fields, &Vec::from_iter(generics.lifetimes())[..]) else {
         let help = format!(
             "a struct of views has named fields and one lifetime: \
              `struct {name}<'a> {{ values: Global<'a, u32> }}`"
@@ -104,31 +60,51 @@ pub fn views(item: &ItemStruct) -> Result<TokenStream> {
         raw.push(quote!(#cfgs #field: #via::Raw));
         bound.push(quote!(#cfgs #field: unsafe { #via::bind(launch, raw.#field) }));
         packed.push(quote! {
-            #cfgs #via::pack(host.#field, #label, offset + ::core::mem::offset_of!(__Raw, #field), packer);
+            #cfgs #via::pack(host.#field, #label, offset + ::core::mem::offset_of!(Self::Raw, #field), packer);
         });
     }
     let on_host = quote!(#[cfg(not(target_arch = "nvptx64"))]);
+    let ((parameters, arguments, bounds), names) =
+        (generics.split_for_impl(), instances::names(generics));
+    // A derive would ask that the elements be `Copy`, which locks are not.
+    let copy = |cfg: &TokenStream, name: &Ident| {
+        quote! {
+            #cfg
+            #[automatically_derived]
+            impl #parameters ::core::marker::Copy for #name #arguments #bounds {}
+            #cfg
+            #[automatically_derived]
+            impl #parameters ::core::clone::Clone for #name #arguments #bounds {
+                #[inline(always)]
+                fn clone(&self) -> Self { *self }
+            }
+        }
+    };
+    let copies = [copy(&quote!(), name), copy(&on_host, &twin)];
     Ok(quote! {
-        #[derive(::core::clone::Clone, ::core::marker::Copy, #private::Described)]
+        #[derive(#private::Described)]
         #item
 
         #[doc = #about]
         #on_host
-        #[derive(::core::clone::Clone, ::core::marker::Copy)]
-        #vis struct #twin<#lifetime> { #(#host),* }
+        #vis struct #twin #generics #bounds { #(#host),* }
+
+        #(#copies)*
 
         const _: () = {
             #[repr(C)]
-            pub struct __Raw<#lifetime> { #(#raw,)* __lifetime: ::core::marker::PhantomData<&#lifetime ()> }
+            pub struct __Raw #generics #bounds {
+                #(#raw,)* __lifetime: ::core::marker::PhantomData<&#lifetime ()>
+            }
 
             // SAFETY: each field is packed where it is bound from.
             #[automatically_derived]
             #[allow(clippy::undocumented_unsafe_blocks)]
-            unsafe impl<#lifetime> #private::Passed for #name<#lifetime> {
-                type Raw = __Raw<#lifetime>;
-                type Bound<'__launch> = #name<'__launch>;
+            unsafe impl #parameters #private::Passed for #name #arguments #bounds {
+                type Raw = __Raw #arguments;
+                type Bound<'__launch> = #name<'__launch, #names>;
                 #on_host
-                type Host<'__call> = #twin<'__call>;
+                type Host<'__call> = #twin<'__call, #names>;
 
                 #[inline(always)]
                 unsafe fn bind(launch: &(), raw: Self::Raw) -> Self::Bound<'_> {

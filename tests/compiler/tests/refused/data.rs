@@ -13,6 +13,31 @@ struct Pointing(*const u32); //~ is not plain data
 #[plain]
 struct Flag(bool); //~ for a `bool`, a `u8`
 
+#[plain]
+struct Unlisted<K, V>(K, V); //~ `#[plain(instances(
+
+#[plain]
+#[repr(align(16))]
+struct Aligned<T>([T; 3]); //~ could leave padding
+
+#[plain(instances(<u32, f32>, <u8, u32>))] //~ `Pair<u8,u32>` has padding
+struct Pair<K, V>(K, V);
+
+#[plain]
+struct Alike<T, const N: usize>(T, [[T; 2]; N]);
+
+#[plain]
+#[repr(packed)]
+struct Packed<K, V>(K, V);
+
+fn generic_elements(device: &Device) {
+    let _ = device.zeroed::<Pair<u32, f32>>(1);
+    let _ = device.zeroed::<Alike<u8, 3>>(1);
+    let _ = device.zeroed::<Packed<u8, u32>>(1);
+    let _ = device.zeroed::<Pair<u16, u64>>(1); //~ cannot live in device memory
+    let _ = device.zeroed::<Alike<bool, 3>>(1); //~ cannot live in device memory
+}
+
 fn buffers(device: &Device) {
     let _ = device.zeroed::<[u32; 3]>(1);
     let _ = device.zeroed::<&'static u32>(1); //~ E0277

@@ -29,6 +29,27 @@ fn warpsync_zero() {} //~ `warpsync_zero`, which warpsync reserves
 #[kernel]
 fn _Rest() {} //~ `_Rest`, which the compiler reserves
 
+#[kernel]
+fn lists_nothing<T: Plain>(_items: Global<T>) {} //~ `#[kernel(instances(
+
+#[kernel(instances(<u32>))] //~ gives each of `T, N`
+fn lists_too_little<T: Plain, const N: usize>(_items: Global<[T; N]>) {}
+
+#[kernel(instances(<u32>))] //~ only what is generic
+fn is_not_generic() {}
+
+#[kernel(instances(<u32>, <u32>))] //~ named `lists_twice_u32`
+fn lists_twice<T: Plain>(_items: Global<T>) {}
+
+#[kernel]
+fn names_a_lifetime<'a>(_items: Global<'a, u32>) {} //~ leave it out
+
+#[kernel] //~ is not a view
+fn shares_a_number(#[shared(4)] _number: u32) {} //~ is not a view
+
+#[kernel(instances(<u32>))] //~ E0716
+fn asks_for_a_lasting_view<T: Plain>(_items: Global<'static, T>) {}
+
 fn takes_locks(mut memory: DynamicShared) {
     memory.take::<Mutex<u32>>(1); //~ #[shared(dynamic)]
 }
