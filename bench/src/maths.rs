@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use warpsync::Buffer;
 use warpsync::cust::sys::CUstream;
 use warpsync_bench_kernels::{maths, softmax};
-use warpsync_kernels::maths::f16;
-use warpsync_kernels::{Call, Plain};
+use warpsync_kernels::Plain;
+use warpsync_kernels::maths::{Float, f16};
 
 use crate::harness::{Bench, peer};
 
@@ -32,16 +32,8 @@ const STEPS: u32 = 1024;
 const DISTINCT_BLOCKS: usize = 16;
 
 pub fn run(bench: &Bench) -> Result<()> {
-    rows::<f32>(
-        bench,
-        "softmax-f32",
-        |x| x,
-        1e-6,
-        |x, y| softmax::softmax_f32(x, y, COLUMNS as u32),
-    )?;
-    rows(bench, "softmax-f16", f16::from_f32, 1e-3, |x, y| {
-        softmax::softmax_f16(x, y, COLUMNS as u32)
-    })?;
+    rows::<f32, 4, 4>(bench, "softmax-f32", 1e-6)?;
+    rows::<f16, 8, 2>(bench, "softmax-f16", 1e-3)?;
     multiply_add(bench)
 }
 
@@ -62,18 +54,17 @@ fn pattern<T: Plain>(bench: &Bench, found: &Buffer<T>) -> Result<Vec<T>> {
     Ok(pattern)
 }
 
-fn rows<T: Plain + Into<f64>>(
+fn rows<T: Float<Wide = f32>, const N: usize, const VECTORS: usize>(
     bench: &Bench,
     name: &str,
-    stored: fn(f32) -> T,
     tolerance: f64,
-    kernel: for<'a> fn(&'a Buffer<T>, &'a Buffer<T>) -> Call<'a>,
 ) -> Result<()> {
     if !bench.wants(name, "") {
         return Ok(());
     }
-    let values: Vec<T> = random(DISTINCT_BLOCKS * COLUMNS, 1.0).into_iter().map(stored).collect();
-    let mut expected: Vec<f64> = values.iter().map(|&x| x.into().exp()).collect();
+    let values: Vec<T> =
+        random(DISTINCT_BLOCKS * COLUMNS, 1.0).into_iter().map(T::from_wide).collect();
+    let mut expected: Vec<f64> = values.iter().map(|&x| x.to_f64().exp()).collect();
     for row in expected.chunks_mut(COLUMNS) {
         let sum: f64 = row.iter().sum();
         row.iter_mut().for_each(|power| *power /= sum);
@@ -82,13 +73,15 @@ fn rows<T: Plain + Into<f64>>(
     let output = bench.device.zeroed(input.len())?;
     let reset = || Ok(output.clear()?);
     let check = || {
-        for (found, expected) in pattern(bench, &output)?.into_iter().map(T::into).zip(&expected) {
+        for (found, expected) in pattern(bench, &output)?.into_iter().map(T::to_f64).zip(&expected)
+        {
             ensure!((found / expected - 1.0).abs() <= tolerance, "{found} is not {expected}");
         }
         Ok(())
     };
 
-    let launch = bench.device.launch(kernel(&input, &output)).grid(BLOCKS).block(softmax::THREADS);
+    let call = softmax::softmax_rows::<T, N, VECTORS>(&input, &output, COLUMNS as u32);
+    let launch = bench.device.launch(call).grid(BLOCKS).block(softmax::THREADS);
     // SAFETY: each thread has its own elements.
     let run = || Ok(unsafe { launch.enqueue(&crate::PTX) }?);
     bench.measure(name, "warpsync", reset, run, check)?;
