@@ -20,6 +20,8 @@ pub mod combiner;
 pub mod combiner_forms;
 #[path = "compiled/kernels/divergence.rs"]
 pub mod divergence;
+#[path = "generic/kernels.rs"]
+pub mod generic;
 #[path = "guards/kernels.rs"]
 pub mod guards;
 #[path = "locks_and_gates/kernels.rs"]

@@ -28,6 +28,8 @@ mod combiner_forms;
 #[path = "compiled/oracle.rs"]
 mod compiled;
 mod driver;
+#[path = "generic/oracle.rs"]
+mod generic;
 #[path = "guards/oracle.rs"]
 mod guards;
 mod kernels;
@@ -76,6 +78,7 @@ const TABLES: &[&[Case]] = &[
     teams::CASES,
     compiled::CASES,
     signatures::CASES,
+    generic::CASES,
     maths::CASES,
 ];
 

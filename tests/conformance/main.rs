@@ -6,6 +6,7 @@ mod cli;
 #[path = "../common/mod.rs"]
 mod common;
 mod faults;
+mod generic;
 mod parameters;
 mod printing;
 mod signatures;
