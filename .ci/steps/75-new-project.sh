@@ -35,7 +35,7 @@ must_say "kernels/src/lib.rs:$(grep -n 'samples.write' kernels/src/lib.rs | cut 
 cp "$work/lib.rs" kernels/src/lib.rs
 
 echo "== A feature that only cargo's unification turns on is refused at the launch"
-cp Cargo.toml "$work/Cargo.toml"
+cp Cargo.toml "$work/manifest"
 printf '\n[features]\nlarge = []\n' >>kernels/Cargo.toml
 must_miss_large() {
     if check_ptx "$@"; then fail "the PTX lacks a feature, and was run"; fi
@@ -44,7 +44,7 @@ must_miss_large() {
 must_miss_large --features kernels/large
 printf '[dev-dependencies]\nkernels = { package = "my-project-kernels", path = "kernels", features = ["large"] }\n' >>Cargo.toml
 must_miss_large
-sed 's|^members = .*|members = ["kernels", "sibling"]|' "$work/Cargo.toml" >Cargo.toml
+sed 's|^members = .*|members = ["kernels", "sibling"]|' "$work/manifest" >Cargo.toml
 mkdir -p sibling/src
 touch sibling/src/lib.rs
 cat >sibling/Cargo.toml <<'MANIFEST'
@@ -54,7 +54,7 @@ MANIFEST
 must_miss_large --workspace
 sed -i 's|\.embed()|.one_sided_feature("large").embed()|' build.rs
 check_ptx --workspace || { cat "$work/log"; fail "a one-sided feature was refused"; }
-cp "$work/Cargo.toml" .
+cp "$work/manifest" Cargo.toml
 
 echo "== With the cuda feature, the PTX assembles; no edit, no rebuild"
 must_build
