@@ -119,9 +119,9 @@ pub fn kernel(
         }));
         (declared, defined) = (rewriter.declared, rewriter.defined);
 
-        let types = generics.params.iter().zip(arguments).filter_map(|(parameter, argument)| {
-            matches!(parameter, GenericParam::Type(_)).then(|| parse_quote!(#argument))
-        });
+        let types = (generics.params.iter().zip(arguments))
+            .filter(|(parameter, _)| matches!(parameter, GenericParam::Type(_)))
+            .map(|(_, argument)| parse_quote!(#argument));
         let descriptor = format_ident!("__instance_{symbol}");
         let entry = Entry {
             symbol: &symbol,
