@@ -4,3 +4,4 @@ cargo test --locked --tests -- --ignored --skip gpu
 cargo test --locked --lib
 # Those of the crates that are no default members, and have no step of their own.
 cargo test --locked --package warpsync-macros --package warpsync-regenerate
+cargo test --locked --package warpsync-sim -- --include-ignored

@@ -16,4 +16,5 @@ lint --manifest-path bench/sim/Cargo.toml --target-dir target --all-targets
 
 export RUSTDOCFLAGS="-D warnings"
 cargo doc --locked --no-deps
+cargo doc --locked --no-deps --package warpsync-sim
 cargo doc --locked --no-deps --package warpsync --features cuda
