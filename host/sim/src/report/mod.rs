@@ -39,7 +39,7 @@ pub struct Report {
     pub warnings: Vec<Fault>,
     /// The launch's seed.
     pub seed: u64,
-    /// What gives this report again, in `WARPSYNC_REPLAY` or [`Options::replay`]: the seed, the
+    /// What gives this report again, in `WARPSYNC_REPLAY` or `Options::replay`: the seed, the
     /// resident blocks if `explore` chose them, and the schedule if that was shrunk.
     pub replay: String,
     /// How often, before the first fault, a thread that could have gone on was set aside.
