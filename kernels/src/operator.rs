@@ -1,7 +1,7 @@
 //! The operators of reductions and scans.
 
 use crate::arch::{self, Redux};
-use crate::maths::Float;
+use crate::maths::{Float, widened};
 
 /// An associative way to combine two values. It need not commute.
 ///
@@ -111,7 +111,7 @@ macro_rules! floats {
 
             #[inline(always)]
             fn apply(&self, left: F, right: F) -> F {
-                F::from_wide($apply(left.to_wide(), right.to_wide()))
+                widened($apply)(left, right)
             }
         }
     )*};

@@ -177,7 +177,7 @@ impl Host {
             #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
             #vis fn #name #generics (#(#host),*) -> ::warpsync_kernels::Call<'call> #bounds
         };
-        // The values and the entry point are made from one signature.
+        // SAFETY: the values and the entry point are made from one signature.
         let call = quote!({
             let __values = [#(#values),*];
             #[allow(clippy::undocumented_unsafe_blocks)]

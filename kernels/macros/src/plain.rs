@@ -40,7 +40,7 @@ pub fn derive(item: &ItemStruct) -> Result<TokenStream> {
     }
     let (parameters, arguments, bounds) = bounded.split_for_impl();
     let bytemuck = quote!(::warpsync_kernels::__private::bytemuck);
-    // Each use has shown that the fields are plain, and fill the struct.
+    // SAFETY: each use has shown that the fields are plain, and fill the struct.
     let implement = |parameters: TokenStream, rest: TokenStream| {
         quote! {
             #[automatically_derived]

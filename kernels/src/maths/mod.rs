@@ -87,11 +87,11 @@ impl Half for bf16 {
     }
 }
 
-/// An operation of `f32` as one of 16-bit floats. An `f32` has over twice their digits, so a sum
-/// that is rounded twice is still the nearest.
+/// An operation of the wide type as one of `F`. An `f32` has over twice the digits of a 16-bit float,
+/// so a sum that is rounded twice is still the nearest.
 #[inline(always)]
-pub(crate) fn widened<H: Half>(f: impl Fn(f32, f32) -> f32) -> impl Fn(H, H) -> H {
-    move |left, right| H::narrow(f(left.widen(), right.widen()))
+pub(crate) fn widened<F: Float>(f: impl Fn(F::Wide, F::Wide) -> F::Wide) -> impl Fn(F, F) -> F {
+    move |left, right| F::from_wide(f(left.to_wide(), right.to_wide()))
 }
 
 mod sealed {
