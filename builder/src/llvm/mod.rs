@@ -11,6 +11,7 @@ mod lines;
 mod link;
 mod panics;
 mod races;
+mod shifts;
 mod tools;
 
 use std::path::Path;
@@ -73,7 +74,7 @@ pub fn compile(
     let optimized = optimize("thinlto-pre-link<O3>,default<O3>")?;
     libcalls::require_no_remainder(&optimized)?;
     let (optimized, lines) = lines::number(&optimized, library_crates.unwrap_or_default())?;
-    write(&work.join("optimized.ll"), &optimized)?;
+    write(&work.join("optimized.ll"), &shifts::keep_tests(&optimized))?;
 
     let llc = |isa: u32| {
         tools.run("llc", |llc| {

@@ -71,6 +71,8 @@ for_every_slot! {
     overflow_8_bits: |a: u8, b| [a.saturating_add(b), a.saturating_mul(b), (a as i8).saturating_sub(b as i8) as u8];
     count_64_bits: |a: u64, b| [a.count_ones(), a.leading_zeros(), b.trailing_zeros(), u128::from(b).leading_zeros()];
     rotate_64_bits: |a: u64, b| [a.rotate_left(b as u32), a.rotate_right(b as u32)];
+    shift_past_32_bits: |a: u64, b| { let by = a & (1 << 32 | 63); [if by < 64 { b >> by } else { 0 }, (b as u32).unbounded_shl(by.min(32) as u32).into()] };
+    shift_past_16_bits: |a: u32, b| { let by = a & (1 << 16 | 15); if by < 16 { (b as u16) << by } else { 0 } };
     recursion: |a: u32, b| walk(if rarely(a) { 400 } else { a % 4 }, b);
     big_frame: |a: u32, b| if rarely(a) { through_16_kib(a, b) } else { a };
     call_by_pointer: |a: u32, b| STEPS[if rarely(a) { 2 } else { a as usize % 2 }](a, b);
