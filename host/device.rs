@@ -24,8 +24,13 @@ pub struct Device {
     pub(crate) look_back_delay: u32,
     pub(crate) time_limit: Option<Duration>,
     pub(crate) backend: Arc<dyn Backend>,
-    /// What the one-call operations keep between calls. Only they know its type.
-    pub(crate) cache: Arc<OnceLock<Box<dyn Any + Send + Sync>>>,
+    pub(crate) cache: Arc<OnceLock<Box<dyn Kept>>>,
+}
+
+/// What the one-call operations keep between calls. Only they know its type.
+pub(crate) trait Kept: Any + Send + Sync {
+    /// Waits for operations whose kernels may refuse their input, and gives the first refusal once.
+    fn refusal(&self) -> Result<()>;
 }
 
 impl Device {
@@ -117,7 +122,12 @@ impl Device {
 
     /// Waits for everything enqueued on the device's stream, and returns the first fault in it.
     pub fn synchronize(&self) -> Result<()> {
-        self.backend.synchronize()
+        self.backend.synchronize().and_then(|()| self.refusal())
+    }
+
+    /// For each call that waits, before it gives the host anything.
+    pub(crate) fn refusal(&self) -> Result<()> {
+        self.cache.get().map_or(Ok(()), |cache| cache.refusal())
     }
 
     /// How long the device takes over what `work` enqueues. It waits for the end.

@@ -88,14 +88,36 @@ pub enum Error {
     #[error("`{written}` overlaps `{other}`")]
     #[non_exhaustive]
     Overlap { written: &'static str, other: &'static str },
-    /// More elements were selected than the output holds. It is full of the first of them.
-    #[error("{needed} elements were selected, but the output holds {len}")]
+    /// An operation has more results than the output holds. It is full of the first of them.
+    #[error("there are {needed} results, but the output holds {len}")]
     #[non_exhaustive]
     OutputTooShort { needed: usize, len: usize },
     /// An input is longer than an operation can take.
     #[error("an input of {len} elements is too long: the limit is {limit}")]
     #[non_exhaustive]
     TooLong { len: usize, limit: usize },
+    /// An earlier operation read a count, given with [`up_to`](crate::Slice::up_to), that is more than
+    /// its input has. It took that input to be empty.
+    #[error("an operation was given a count of {count} for an input of {len} elements")]
+    #[non_exhaustive]
+    CountTooLarge { count: u64, len: u64 },
+    /// An earlier segmented reduction had offsets that decrease or pass its input's end. Its outputs
+    /// mean nothing.
+    #[error("segment {segment} of a reduction is {start}..{end}, which is not inside its input")]
+    #[non_exhaustive]
+    InvalidSegment { segment: u64, start: u64, end: u64 },
+    /// A sort was asked for bits that its keys do not have.
+    #[error("the bits {start}..{end} are not inside a key of {width} bits")]
+    #[non_exhaustive]
+    InvalidBits { start: u32, end: u32, width: u32 },
+    /// A hash map or a queue cannot be that large.
+    #[error("a capacity of {requested} is too large: the limit is {limit}")]
+    #[non_exhaustive]
+    CapacityTooLarge { requested: usize, limit: usize },
+    /// Some keys found no room in a hash map. It has lost none that it had.
+    #[error("a hash map with a capacity of {capacity} keys is full: `resize` it")]
+    #[non_exhaustive]
+    MapFull { capacity: usize },
     /// A kernel indexed past the end of a view.
     #[error("index {index} is out of bounds for a view of {len} elements, {at}")]
     #[non_exhaustive]

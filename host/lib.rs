@@ -33,6 +33,7 @@ mod interop;
 mod launch;
 mod ops;
 pub mod ptx;
+mod queue;
 mod shape;
 #[cfg(feature = "verify")]
 pub mod verify;
@@ -44,6 +45,7 @@ pub use device::Device;
 pub use error::{Error, KernelFault, Result, Wait};
 pub use info::DeviceInfo;
 pub use launch::Launch;
-pub use ops::{Number, Op};
+pub use ops::{Choice, HashMap, Input, Number, Offset, Op, Operation, Order};
 pub use ptx::Ptx;
+pub use queue::Queue;
 pub use shape::Dim;

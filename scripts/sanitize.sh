@@ -26,6 +26,8 @@ for run in {memcheck,racecheck,synccheck}-sm{75,80}; do
         # It knows barriers, but not locks in shared memory. The simulator checks those kernels.
         excluded+=(kne={guards_in_shared_memory,exchange_across_latches,visit_shared_cells})
         excluded+=(kne={queue_in_shared_memory,bin_samples})
+        # It takes the atomic loads and stores of a hash table in shared memory for plain ones.
+        excluded+=(kne=sum_32_merge)
         # It sees no order from an arrival that a warp's lanes make in two branches.
         excluded+=(kne=hand_over_by_named_barriers)
     fi

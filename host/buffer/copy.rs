@@ -14,6 +14,7 @@ impl<T: Element> Slice<'_, T> {
     ///
     /// Fresh memory is slow to touch, so for large or repeated copies use [`copy_to`](Self::copy_to).
     pub fn to_vec(self) -> Result<Vec<T>> {
+        self.device.refusal()?;
         let mut elements = Vec::<T>::new();
         let requested = self.len() as u128 * size_of::<T>() as u128;
         elements.try_reserve_exact(self.len()).map_err(|_| Error::OutOfHostMemory { requested })?;
@@ -43,6 +44,7 @@ impl<T: Element> Slice<'_, T> {
     /// Waits for earlier launches, and copies the elements over the same number on the host.
     pub fn copy_to(self, elements: &mut [T]) -> Result<()> {
         self.require_room(elements.len(), true)?;
+        self.device.refusal()?;
         // SAFETY: `elements` is as long as the span, and an `Element` can be copied byte-wise.
         unsafe { self.device.backend.download(self.span, elements.as_mut_ptr().cast(), true) }
     }
@@ -60,9 +62,7 @@ impl<T: Element> Slice<'_, T> {
     /// device's stream, unless memory is borrowed. The two runs must not overlap.
     pub fn copy_from_device<'s>(self, source: impl Into<Slice<'s, T>>) -> Result<()> {
         let source = source.into();
-        if source.span.device != self.span.device {
-            return Err(Error::ForeignBuffer { parameter: "source" });
-        }
+        source.require_on(self.device, "source")?;
         require_len(source, self.len())?;
         require_apart(("destination", self), ("source", source))?;
         self.device.backend.copy(source.span, self.span)?;

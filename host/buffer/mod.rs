@@ -136,6 +136,10 @@ impl<'a, T: Element> Slice<'a, T> {
         Self { device, span, is_foreign: true, element: PhantomData }
     }
 
+    pub(crate) fn require_on(self, device: &Device, parameter: &'static str) -> Result<()> {
+        if self.span.device == device.id { Ok(()) } else { Err(Error::ForeignBuffer { parameter }) }
+    }
+
     /// The number of elements.
     pub fn len(self) -> usize {
         self.span.len
@@ -175,13 +179,21 @@ impl<'a, T: Element> Slice<'a, T> {
     }
 }
 
-impl<'a> Slice<'a, u64> {
-    /// As many numbers of another type, from the same address.
-    pub(crate) fn narrowed<T: warpsync_kernels::Plain>(self) -> Slice<'a, T> {
-        const { assert!(size_of::<T>() <= 8 && align_of::<T>() <= 8) };
+impl<'a, T: Plain> Slice<'a, T> {
+    /// The same bytes as elements of another type, for which they are aligned.
+    pub(crate) fn cast<U: Plain>(self) -> Slice<'a, U> {
         let Self { device, span, is_foreign, .. } = self;
-        let span = Span { element_bytes: size_of::<T>(), ..span };
+        assert!(span.address.is_multiple_of(align_of::<U>() as u64));
+        let len = (span.len * size_of::<T>()).checked_div(size_of::<U>()).unwrap_or(0);
+        let span = Span { len, element_bytes: size_of::<U>(), ..span };
         Slice { device, span, is_foreign, element: PhantomData }
+    }
+}
+
+impl Slice<'_, u8> {
+    /// Whether elements of this size can be moved as one `u32` or `u64` each.
+    pub(crate) fn is_whole(self, size: usize) -> bool {
+        matches!(size, 4 | 8) && self.address().is_multiple_of(size as u64)
     }
 }
 

@@ -11,7 +11,8 @@ use crate::{Device, Error, Result};
 
 /// Page-locked elements on the host: the fastest to copy, and the only ones copied without waiting.
 ///
-/// Reading or writing them first waits for the last copy that uses them, and for no later work.
+/// Reading or writing them first waits for the last copy that uses them, and for no later work
+/// but an operation that checks a count or offsets on the device.
 ///
 /// ```
 /// let device = warpsync::Device::best()?;
@@ -26,7 +27,7 @@ use crate::{Device, Error, Result};
 /// ```
 pub struct Pinned<T> {
     memory: Box<dyn Staging>,
-    device: u64,
+    device: Device,
     len: usize,
     element: PhantomData<T>,
 }
@@ -35,7 +36,7 @@ impl Device {
     /// `len` zeroes in pinned host memory, for this device's copies. It is slow to make: reuse it.
     pub fn pinned<T: Plain>(&self, len: usize) -> Result<Pinned<T>> {
         let memory = self.backend.pin(size_to_allocate::<T>(len)?)?;
-        Ok(Pinned { memory, device: self.id, len, element: PhantomData })
+        Ok(Pinned { memory, device: self.clone(), len, element: PhantomData })
     }
 }
 
@@ -52,21 +53,21 @@ impl<T: Plain> Pinned<T> {
 
     /// Waits for the last copy, and lends the elements. It reports a fault of an earlier launch.
     pub fn as_slice(&self) -> Result<&[T]> {
-        self.memory.wait()?;
+        self.memory.wait().and_then(|()| self.device.refusal())?;
         // SAFETY: any bytes are valid elements, no copy is under way, and one needs `&mut self`.
         Ok(unsafe { slice::from_raw_parts(self.memory.as_ptr().cast(), self.len) })
     }
 
     /// As [`as_slice`](Self::as_slice), for writing.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        self.memory.wait()?;
+        self.memory.wait().and_then(|()| self.device.refusal())?;
         // SAFETY: as in `as_slice`.
         Ok(unsafe { slice::from_raw_parts_mut(self.memory.as_ptr().cast(), self.len) })
     }
 
     /// Copies on one stream run in order, so this need not wait for an earlier one.
     pub(super) fn lend(&mut self, to: &Device, copy: &dyn Fn(*mut u8) -> Result<()>) -> Result<()> {
-        if to.id != self.device {
+        if to.id != self.device.id {
             return Err(Error::ForeignBuffer { parameter: "pinned" });
         }
         self.memory.lend(copy)

@@ -1,16 +1,21 @@
-//! The element types and operators of the one-call operations, and the kernel that serves each.
+//! The types and operators whose kernels are shipped.
 
-use warpsync_kernels::__private::Span;
-use warpsync_kernels::{Argument, Call, Plain};
-use warpsync_shipped::ops::{self as kernels, Delay};
+use std::marker::PhantomData;
 
-use crate::Slice;
+use warpsync_kernels::Plain;
+use warpsync_kernels::maths::{bf16, f16};
+use warpsync_kernels::ops::Reducer;
+use warpsync_shipped::ops::numbers::*;
 
-/// How a one-call operation combines numbers.
+use super::Operation;
+use crate::ptx;
+
+/// A way to combine [`Number`]s that needs no kernel crate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Op {
-    /// Addition. Integers wrap on overflow; a NaN spreads to every later result.
+    /// Addition. Integers wrap on overflow; a NaN spreads to every later result. The sum of 16-bit
+    /// floats is made in `f32`, and each result is rounded once.
     Sum,
     /// The least. A NaN loses to any other number, and -0 and 0 count as equal.
     Min,
@@ -18,92 +23,77 @@ pub enum Op {
     Max,
 }
 
-/// `u32`, `i32`, `u64`, `i64`, `f32` or `f64`.
+/// `u32`, `i32`, `u64`, `i64`, `f16`, `bf16`, `f32` or `f64`.
+#[diagnostic::on_unimplemented(
+    message = "`Op` has no kernels for `{Self}`",
+    note = "declare them in your kernel crate: `#[operation] const TOTAL: Reducer<{Self}> = Sum;`"
+)]
 pub trait Number: Plain + Sealed {}
 
 pub trait Sealed {
     const KIND: Kind;
-
-    /// The bits, zero-extended.
-    fn bits(self) -> u64;
+    /// What adds them, and its setting.
+    const SUM: (Reducer<()>, u64);
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// `u32` or `u64`: where a segment starts.
+pub trait Offset: Number {}
+
+impl Offset for u32 {}
+impl Offset for u64 {}
+
+#[derive(Clone, Copy)]
 pub enum Kind {
     Unsigned,
     Signed,
-    Float,
+    Float { infinity: u64 },
+}
+
+/// The same kernels, for another type of their size.
+const fn for_any<T, U>(reducer: Reducer<T>) -> Reducer<U> {
+    Reducer { kernels: reducer.kernels, element: PhantomData }
 }
 
 macro_rules! numbers {
-    ($($type:ty as $bits:ty: $kind:ident),*) => {$(
+    ($($type:ident: $kind:ident $(($infinity:ident))?, $sum:ident, $setting:literal;)*) => {$(
         impl Number for $type {}
 
         impl Sealed for $type {
-            const KIND: Kind = Kind::$kind;
-
-            fn bits(self) -> u64 {
-                <$bits>::from_ne_bytes(self.to_ne_bytes()).into()
-            }
+            const KIND: Kind = Kind::$kind $({ infinity: $type::$infinity.to_bits() as u64 })?;
+            const SUM: (Reducer<()>, u64) = (for_any($sum), $setting);
         }
     )*};
 }
 
 numbers! {
-    u32 as u32: Unsigned, i32 as u32: Signed, f32 as u32: Float,
-    u64 as u64: Unsigned, i64 as u64: Signed, f64 as u64: Float
+    u32: Unsigned, SUM_32, 0;
+    i32: Signed, SUM_32, 0;
+    u64: Unsigned, SUM_64, 0;
+    i64: Signed, SUM_64, 0;
+    f16: Float(INFINITY), SUM_F16, 0;
+    bf16: Float(INFINITY), SUM_F16, 1;
+    f32: Float(INFINITY), SUM_F32, 0;
+    f64: Float(INFINITY), SUM_F64, 0;
 }
 
-/// A slice for a kernel that reads its bits as another type of the same size or smaller.
-#[derive(Clone, Copy)]
-pub(super) struct Bits<'a>(Span<'a>);
-
-impl<'a, T: Plain> From<Slice<'a, T>> for Bits<'a> {
-    fn from(slice: Slice<'a, T>) -> Self {
-        Self(slice.span())
-    }
-}
-
-// SAFETY: the span holds plain data, and `T` is checked to need no more size or alignment.
-unsafe impl<'a, T: Plain> Argument<'a, T> for Bits<'a> {
-    fn span(self) -> Span<'a> {
-        let (span, element_bytes) = (self.0, size_of::<T>());
-        assert!(element_bytes <= span.element_bytes);
-        assert!(span.address.is_multiple_of(align_of::<T>() as u64));
-        Span { element_bytes, ..span }
-    }
-}
-
-/// The kernels for one type and operator, and the bits that they must flip.
-pub(super) struct Kernels<'a> {
-    pub reduce: fn(Bits<'a>, Bits<'a>, Bits<'a>, Bits<'a>, u64, u64) -> Call<'a>,
-    pub scan: fn(Bits<'a>, Bits<'a>, Bits<'a>, u32, u64, u64, Delay) -> Call<'a>,
-    pub flip: u64,
-}
-
-impl Kernels<'_> {
-    pub fn of<T: Number>(op: Op) -> Self {
+impl<T: Number> From<Op> for Operation<Reducer<T>> {
+    fn from(op: Op) -> Self {
         let sign = 1 << (8 * size_of::<T>() - 1);
-        let flip = match (op, T::KIND) {
-            (Op::Sum, _) | (Op::Min, Kind::Unsigned | Kind::Float) => 0,
-            (Op::Min, Kind::Signed) | (Op::Max, Kind::Float) => sign,
-            (Op::Max, Kind::Unsigned) => !0,
-            (Op::Max, Kind::Signed) => !sign,
+        let (flip, infinity) = match T::KIND {
+            Kind::Unsigned => (0, !0),
+            Kind::Signed => (sign, !0),
+            Kind::Float { infinity } => (sign, infinity),
         };
-        macro_rules! pair {
-            ($reduce:ident, $scan:ident) => {
-                Self { reduce: kernels::$reduce, scan: kernels::$scan, flip }
-            };
-        }
-        match (op == Op::Sum, T::KIND == Kind::Float, size_of::<T>() == 4) {
-            (true, false, true) => pair!(reduce_sum_u32, scan_sum_u32),
-            (true, false, false) => pair!(reduce_sum_u64, scan_sum_u64),
-            (true, true, true) => pair!(reduce_sum_f32, scan_sum_f32),
-            (true, true, false) => pair!(reduce_sum_f64, scan_sum_f64),
-            (false, false, true) => pair!(reduce_min_u32, scan_min_u32),
-            (false, false, false) => pair!(reduce_min_u64, scan_min_u64),
-            (false, true, true) => pair!(reduce_min_f32, scan_min_f32),
-            (false, true, false) => pair!(reduce_min_f64, scan_min_f64),
-        }
+        let least = match size_of::<T>() {
+            2 => for_any(LEAST_16),
+            4 => for_any(LEAST_32),
+            _ => for_any(LEAST_64),
+        };
+        let (declared, setting) = match op {
+            Op::Sum => (for_any(T::SUM.0), [T::SUM.1, 0]),
+            Op::Min => (least, [flip, infinity]),
+            Op::Max => (least, [!flip, infinity]),
+        };
+        Self { declared, ptx: ptx::OPS, setting }
     }
 }

@@ -26,10 +26,14 @@ pub mod generic;
 pub mod guards;
 #[path = "locks_and_gates/kernels.rs"]
 pub mod locks_and_gates;
+#[path = "map/kernels.rs"]
+pub mod map;
 #[path = "maths/kernels.rs"]
 pub mod maths;
 #[path = "mutex/kernels.rs"]
 pub mod mutex;
+#[path = "operations/kernels.rs"]
+pub mod operations;
 #[path = "overlap/kernels.rs"]
 pub mod overlap;
 #[path = "queue/kernels.rs"]

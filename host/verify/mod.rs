@@ -35,11 +35,14 @@ mod guards;
 mod kernels;
 #[path = "locks_and_gates/oracle.rs"]
 mod locks_and_gates;
+#[path = "map/oracle.rs"]
+mod map;
 #[path = "maths/oracle.rs"]
 mod maths;
 mod models;
 #[path = "mutex/oracle.rs"]
 mod mutex;
+mod operations;
 #[path = "overlap/oracle.rs"]
 mod overlap;
 #[path = "queue/oracle.rs"]
@@ -74,6 +77,8 @@ const TABLES: &[&[Case]] = &[
     combiner::CASES,
     combiner_forms::CASES,
     collectives::CASES,
+    operations::CASES,
+    map::CASES,
     overlap::CASES,
     teams::CASES,
     compiled::CASES,

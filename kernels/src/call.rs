@@ -102,7 +102,7 @@ pub unsafe trait Argument<'a, T: Element> {
     message = "`&{Self}` cannot be passed for a `Global<{T}>`",
     label = "expected `&Buffer<{T}>` or `&Slice<{T}>`"
 )]
-pub unsafe trait Lend<T: Element> {
+pub unsafe trait Lend<T> {
     /// The elements.
     fn lend(&self) -> Span<'_>;
 }

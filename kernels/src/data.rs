@@ -98,9 +98,9 @@ pub(crate) const fn words_in<T>() -> usize {
     size_of::<T>().div_ceil(4)
 }
 
-/// Word `index` of `value`; bytes past its end read as zero.
+/// The 32-bit word `index` of `value`. Bytes past its end read as zero.
 #[inline(always)]
-pub(crate) fn word_of<T: Plain>(value: &T, index: usize) -> u32 {
+pub fn word_of<T: Plain>(value: &T, index: usize) -> u32 {
     let rest = bytemuck::bytes_of(value).get(index * 4..).unwrap_or_default();
     if let Some(word) = rest.first_chunk() {
         return u32::from_le_bytes(*word);
@@ -117,9 +117,9 @@ pub(crate) fn word_of<T: Plain>(value: &T, index: usize) -> u32 {
     })
 }
 
-/// Sets word `index` of `value`; bytes past its end are dropped.
+/// Sets the 32-bit word `index` of `value`. Bytes past its end are dropped.
 #[inline(always)]
-pub(crate) fn set_word<T: Plain>(value: &mut T, index: usize, word: u32) {
+pub fn set_word<T: Plain>(value: &mut T, index: usize, word: u32) {
     let rest = bytemuck::bytes_of_mut(value).get_mut(index * 4..).unwrap_or_default();
     if let Some(place) = rest.first_chunk_mut() {
         *place = word.to_le_bytes();

@@ -14,6 +14,7 @@
 //! ```
 
 use crate::data::map_words;
+pub use crate::data::{set_word, word_of};
 use crate::operator::{Operator, after};
 pub use crate::view::Vectors;
 use crate::{Plain, arch};
@@ -58,6 +59,13 @@ pub fn each<T: Plain, const N: usize>(mut f: impl FnMut(usize) -> T) -> [T; N] {
 #[inline(always)]
 pub fn opaque<T: Plain>(value: T) -> T {
     map_words(value, arch::opaque)
+}
+
+/// As [`opaque`], and what is worked out from it is neither moved out of a loop nor kept from an
+/// earlier call. That saves the registers that would hold it.
+#[inline(always)]
+pub fn afresh<T: Plain>(value: T) -> T {
+    map_words(value, arch::afresh)
 }
 
 /// The items, combined from the left. There is at least one.

@@ -7,8 +7,8 @@ use core::marker::PhantomData;
 use crate::atomic::Atomic;
 use crate::maths::{bf16, f16};
 use crate::{
-    BlockMutex, BoundedQueue, CellLock, Combine, Combiner, Latch, Mutex, Once, PayloadMutex, Plain,
-    RwLock, Semaphore, SpinLock, SplitBarrier, View,
+    BlockMutex, BoundedQueue, CellLock, Combine, Combiner, GlobalMap, GlobalQueue, Latch, Mutex,
+    Once, PayloadMutex, Plain, RwLock, Semaphore, SpinLock, SplitBarrier, View,
 };
 
 /// A type of which more is known than its size and alignment.
@@ -82,6 +82,14 @@ impl<T: Described, const N: usize> Described for [T; N] {
 
 impl<T: Described> Described for View<'_, T> {
     const LAYOUT: u64 = layout_of::<T>("view", &[T::LAYOUT]);
+}
+
+impl<K: Described, V: Described> Described for GlobalMap<'_, K, V> {
+    const LAYOUT: u64 = layout_of::<(K, V)>("map", &[K::LAYOUT, V::LAYOUT]);
+}
+
+impl<T: Described> Described for GlobalQueue<'_, T> {
+    const LAYOUT: u64 = layout_of::<T>("queue", &[T::LAYOUT]);
 }
 
 #[doc(hidden)]

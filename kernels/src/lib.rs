@@ -38,6 +38,9 @@
     allow(internal_features, unused_features, reason = "the GPU target has no stable interface")
 )]
 
+// For the macros, and for `ops`, which is written as a user's crate would be.
+extern crate self as warpsync_kernels;
+
 mod arch;
 pub mod atomic;
 mod backoff;
@@ -56,6 +59,7 @@ mod layout;
 mod lock;
 pub mod maths;
 mod operator;
+pub mod ops;
 mod parameter;
 pub mod pipeline;
 pub mod printing;
@@ -74,10 +78,11 @@ pub use group::{
     Group, Lanes, NamedBarrier, SyncGrid, block, grid, warp, warp_indexed_ballot_sync,
 };
 pub use lock::*;
-pub use queue::BoundedQueue;
+pub use ops::private::GlobalMap;
+pub use queue::{BoundedQueue, GlobalQueue};
 pub use shared::DynamicShared;
 pub use view::{Global, Shared, View};
-pub use warpsync_macros::{kernel, plain, sync_element, views};
+pub use warpsync_macros::{kernel, operation, plain, sync_element, views};
 
 /// Runs `f` with the checker's race reports switched off for the accesses that it makes.
 ///
@@ -124,12 +129,19 @@ pub mod __private {
     pub use crate::data::{SyncField, plain_size};
     pub use crate::group::named::Numbered;
     pub use crate::layout::{Described, Layout, Undescribed, layout_of};
-    pub use crate::parameter::{Flag, Optional, Passed, Viewing};
+    pub use crate::parameter::{Flag, Optional, Passed, Viewing, WordOf};
     pub use crate::printing::private::*;
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub use crate::queue::image as queue_image;
     pub use crate::shared::{
         bind_dynamic, bind_shared, bind_sized, bind_view, block_limit, padded, publish_zeroes,
     };
     pub use bytemuck;
     pub use warpsync_macros::{CheckedPod, Described};
     pub use warpsync_module::name;
+
+    /// The kernels of the device-wide operations.
+    pub mod ops {
+        pub use crate::ops::private::*;
+    }
 }

@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 #[cfg(not(target_arch = "nvptx64"))]
 use crate::call::{Lend, Packer, Value};
 use crate::shared::bind_view;
-use crate::{Element, Global, Plain, View, arch};
+use crate::{Element, Global, GlobalMap, GlobalQueue, Plain, View, arch};
 
 /// A type that crosses as one PTX parameter, or as a field of one. Of one that does not, rustc
 /// gives [`Plain`]'s advice.
@@ -103,6 +103,27 @@ passed! {
     // SAFETY: the call borrows the buffer until the launch ends.
     |launch, [address, len]| unsafe { bind_view(launch, global(address), len) },
 }
+
+/// A word of the memory behind a view of type `V`. It is no [`Element`], so no buffer has any, and only
+/// that view's owner on the host lends them.
+pub struct WordOf<V>(PhantomData<V>);
+
+/// Implements [`Passed`] for a view that is made from its owner's words.
+macro_rules! owned {
+    ($view:ident<$($type:ident),*>) => {
+        passed! {
+            [$($type: Plain),*] $view<'_, $($type),*>:
+                &'call dyn Lend<WordOf<$view<'static, $($type),*>>>
+                => [usize; 2] => $view<'launch, $($type),*>,
+            |owner, name, packer| packer.lend(name, owner.lend()),
+            // SAFETY: it was packed as a view is, and its owner laid the words out for it.
+            |launch, raw| unsafe { $view::new(View::<u64>::bind(launch, raw)) },
+        }
+    };
+}
+
+owned!(GlobalMap<K, V>);
+owned!(GlobalQueue<T>);
 
 /// Finds the elements of a shared array that is declared by an alias.
 #[diagnostic::on_unimplemented(

@@ -37,6 +37,15 @@ fn laps_behind(queue: Global<BoundedQueue<u32, 1>>) {
 }
 
 #[kernel]
+fn until_closed(queue: Global<BoundedQueue<u32, 1>>) {
+    if grid().rank() == 0 {
+        linger();
+        queue.at(0).close();
+    }
+    assert_eq!(queue.at(0).recv(), None);
+}
+
+#[kernel]
 fn jitter(lock: Global<SpinLock>) {
     let _guard = lock.at(0).guard();
     linger();
@@ -99,6 +108,7 @@ policies! {
     a_ticket_holder_sleeps_by_its_place: in_line(1) in [4, 3];
     a_cell_locks_waiter_sleeps_by_its_place: in_cell_line(1) in [4, 3];
     a_push_sleeps_by_the_laps_before_its_own: laps_behind(1) in [4, 3];
+    a_receiver_backs_off: until_closed(1) in [4, 3];
     a_spin_lock_sleeps_with_jitter: jitter(1) in [4, 3];
     a_semaphore_paces_itself: pace(1) in [4, 3];
     a_watcher_backs_off: watching(1) in [4, 3];

@@ -5,12 +5,14 @@
 mod simulator {
     mod backoff;
     mod cases;
+    mod closing;
     mod endings;
     mod exploring;
     mod fences;
     mod hardware;
     mod litmus;
     mod mutation;
+    mod operations;
     mod overlap;
     mod primitives;
     mod reports;

@@ -11,7 +11,8 @@ use warpsync::check::Options;
 use warpsync::verify::{self, Settings, Status};
 use warpsync_sim::mutation::{Strength, Survey, Weakening};
 
-use super::primitives::DRIVERS;
+use super::operations::CALLS;
+use super::primitives::{DRIVERS, Driver};
 use super::support::options;
 
 /// The primitives, and the shipped operations. The conformance kernels are tests.
@@ -27,17 +28,19 @@ struct Exercise {
 
 /// The small kernels get many seeds. The conformance cases, which are slow, get few.
 fn exercises() -> Vec<Exercise> {
-    let own = DRIVERS.iter().enumerate().map(|(index, driver)| Exercise {
-        name: format!("driver {index}"),
-        run: Box::new(|device| driver(device).map_or(Status::Failed, |()| Status::Passed)),
-        seeds: 0..256,
-    });
+    let each = |drivers: &'static [Driver], kind: &'static str, seeds: u64| {
+        drivers.iter().enumerate().map(move |(index, driver)| Exercise {
+            name: format!("{kind} {index}"),
+            run: Box::new(|device| driver(device).map_or(Status::Failed, |()| Status::Passed)),
+            seeds: 0..seeds,
+        })
+    };
     let cases = verify::cases().map(|case| {
         let settings = Settings::default().grid(2).block(40);
         let run = move |device: &Device| case.run(device, &settings).unwrap().status;
         Exercise { name: case.name().to_owned(), run: Box::new(run), seeds: 0..8 }
     });
-    own.chain(cases).collect()
+    each(DRIVERS, "driver", 256).chain(cases).chain(each(CALLS, "call", 4)).collect()
 }
 
 impl Exercise {
@@ -55,6 +58,14 @@ fn in_library(file: &str) -> Option<PathBuf> {
     // These take their callers' sites.
     let left_out = ["arch", "atomic"];
     (!left_out.iter().any(|folder| path.starts_with(folder))).then(|| path.to_owned())
+}
+
+/// A warp's barrier that only brings its lanes together again says so at the end of its line.
+fn is_for_speed(weakening: &Weakening) -> bool {
+    let source =
+        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(weakening.site.file()));
+    let is_marked = |line: &str| line.ends_with("// For speed only.");
+    source.unwrap().lines().nth(weakening.site.line() as usize - 1).is_some_and(is_marked)
 }
 
 /// Each line of the library that names an order or calls a barrier, with the strengths it has.
@@ -93,7 +104,9 @@ fn sites_in_source(folder: &Path, found: &mut Vec<(PathBuf, u32, Strength)>) {
                 (has(&["Acquire", "AcqRel", "SeqCst"]), Strength::Acquire),
                 (has(&["Release", "AcqRel", "SeqCst"]), Strength::Release),
                 (
-                    has(&["Relaxed", "arch::load_pair", "arch::store_pair"]) && !has(&["Block"]),
+                    has(&["Relaxed", "arch::load_pair", ".load_pair::", "arch::store_pair"])
+                        && !has(&["Block"])
+                        && !file.starts_with("view"),
                     Strength::Scope,
                 ),
                 (barrier && !forwards && !has(&["fn "]), Strength::Barrier),
@@ -150,8 +163,12 @@ fn every_weakening_of_the_library_is_caught() {
         let mut statuses = exercises.iter().flat_map(|it| it.statuses(weakened.clone()));
         statuses.all(|status| status != Status::Failed)
     };
-    let survivors: Vec<String> =
-        met.iter().filter(survives).map(|(w, _)| format!("{} {:?}", w.site, w.strength)).collect();
+    let survivors: Vec<String> = met
+        .iter()
+        .filter(|(w, _)| !is_for_speed(w))
+        .filter(survives)
+        .map(|(w, _)| format!("{} {:?}", w.site, w.strength))
+        .collect();
     println!("{} weakenings", met.len());
     assert!(
         unmet.is_empty() && survivors.is_empty(),

@@ -8,6 +8,7 @@ use warpsync_kernels::pipeline::{Pipeline, Role};
 use warpsync_kernels::*;
 use warpsync_shipped::export;
 
+use super::operations::{last_block, own_upsert_is_found};
 use super::structures::*;
 use super::support::{clean, run};
 
@@ -52,6 +53,8 @@ drivers! {
     tries_after_own_pushes(1) in [1, 2];
     own_append_is_counted(2, 1) in [1, 2];
     fenced_look_back(12, 7) in [6, 2];
+    last_block(1, 6) in [2, 3];
+    own_upsert_is_found(35) in [1, 5];
 }
 
 #[test]

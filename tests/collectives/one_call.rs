@@ -4,7 +4,8 @@ use std::fmt::Debug;
 
 use approx::relative_eq;
 use fastrand::Rng;
-use warpsync::{Device, Number, Op};
+use warpsync::{Device, Number, Op, Slice};
+use warpsync_kernels::maths::{bf16, f16};
 
 use crate::common::devices;
 
@@ -152,14 +153,39 @@ fn a_nan_spreads_through_sums_and_loses_comparisons() -> warpsync::Result<()> {
     Ok(())
 }
 
+/// Their sums are made in `f32`: in their own type, these would stop growing at 2048 or 256.
+fn check_halves<T: Number + Debug + PartialEq>(from: fn(f32) -> T) -> warpsync::Result<()> {
+    for device in devices() {
+        let len = 20_000;
+        let (ones, sums) = (device.upload(&vec![from(1.0); len])?, device.unwritten(len)?);
+        assert_eq!(device.reduce(&ones, from(0.0), Op::Sum)?, from(len as f32));
+        let few = device.upload(&[f32::NAN, 2.0, -1.5, 0.25].map(from))?;
+        assert_eq!(device.reduce(&few, from(9.0), Op::Min)?, from(-1.5));
+        assert_eq!(device.reduce(&few, from(-9.0), Op::Max)?, from(2.0));
+        device.inclusive_scan(&ones, &sums, Op::Sum)?;
+        assert!(sums.to_vec()?.into_iter().eq((1..=len).map(|sum| from(sum as f32))));
+    }
+    Ok(())
+}
+
+#[test]
+fn of_16_bit_floats() -> warpsync::Result<()> {
+    check_halves(f16::from_f32).and_then(|()| check_halves(bf16::from_f32))
+}
+
 #[test]
 fn float_sums_repeat_bit_for_bit() -> warpsync::Result<()> {
     let sums = |device: &Device, len| -> warpsync::Result<(f32, Vec<f32>)> {
         let mut rng = Rng::with_seed(5);
         let data = device.upload(&(0..len).map(|_| rng.f32() - 0.3).collect::<Vec<_>>())?;
         let total = device.reduce(&data, 0.0, Op::Sum)?;
+        let ends = [0, 5, len as u32 / 3, len as u32];
+        let keys = (0..len as u32).map(|at| ends.partition_point(|&end| end <= at) as u8);
+        let (keys, parts) = (device.upload(&Vec::from_iter(keys))?, device.unwritten(6)?);
+        device.segmented_reduce(&data, &device.upload(&ends)?, parts.slice(..3)?, 0.0, Op::Sum)?;
+        device.reduce_by_key(&keys, &data, &device.unwritten(3)?, parts.slice(3..)?, Op::Sum)?;
         device.inclusive_scan(&data, &data, Op::Sum)?;
-        Ok((total, data.to_vec()?))
+        Ok((total, [data.to_vec()?, parts.to_vec()?].concat()))
     };
     for device in devices() {
         let len = if device.is_simulator() { 40_000 } else { 20_000_000 };
@@ -170,5 +196,28 @@ fn float_sums_repeat_bit_for_bit() -> warpsync::Result<()> {
             assert!(again == first, "the sums differ between runs on {device}");
         }
     }
+    Ok(())
+}
+
+/// The methods take more than they did in 0.1.0. This has the bounds that they had.
+fn with_released_bounds<'a, T: Number>(
+    device: &Device,
+    [input, output]: [impl Into<Slice<'a, T>> + Copy; 2],
+    (flags, count): (impl Into<Slice<'a, u8>> + Copy, impl Into<Slice<'a, u64>>),
+    initial: T,
+) -> warpsync::Result<(T, usize)> {
+    device.reduce_into::<T>(input, output, initial, Op::Sum)?;
+    device.inclusive_scan::<T>(input, output, Op::Sum)?;
+    device.exclusive_scan::<T>(input, output, initial, Op::Sum)?;
+    device.select_into::<T>(input, flags, output, count)?;
+    Ok((device.reduce::<T>(input, initial, Op::Sum)?, device.select::<T>(input, flags, output)?))
+}
+
+#[test]
+fn on_the_simulator_generic_code_for_the_release_still_works() -> warpsync::Result<()> {
+    let device = Device::simulator();
+    let (input, output) = (device.upload(&[4])?, device.zeroed(1)?);
+    let others = (&device.upload(&[1])?, &device.zeroed(1)?);
+    assert_eq!(with_released_bounds(&device, [&input, &output], others, 3)?, (7, 1));
     Ok(())
 }

@@ -52,7 +52,7 @@ fn a_short_output_is_filled_and_the_error_gives_the_length_needed() -> Result<()
         let (input, flags) = (device.upload(&values)?, device.upload(&vec![1; 20_000])?);
         let output = device.zeroed(9002)?;
         let refused = device.select(&input, &flags, output.slice(0..9001)?);
-        assert_eq!(message(refused), "20000 elements were selected, but the output holds 9001");
+        assert_eq!(message(refused), "there are 20000 results, but the output holds 9001");
         assert_eq!(output.to_vec()?, [&values[..9001], &[0]].concat());
     }
     Ok(())

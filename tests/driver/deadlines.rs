@@ -20,7 +20,7 @@ fn assert_times_out(call: Call) {
     mock::set("hangs", 1);
     device.inclusive_scan(&data, &data, Op::Sum).unwrap();
     let error = call(&device).unwrap_err();
-    let Error::TimedOut { kernel: "scan_sum_u32", waits, .. } = &error else { panic!("{error}") };
+    let Error::TimedOut { kernel: "sum_32_scan", waits, .. } = &error else { panic!("{error}") };
     let [wait] = &waits[..] else { panic!("{error}") };
     assert_eq!((wait.threads, wait.at.block, wait.at.thread), (5, [2, 0, 0], [7, 0, 0]));
     assert!(error.to_string().contains("time limit of 20ms\n    5 waiting at"), "{error}");

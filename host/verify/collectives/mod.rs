@@ -1,7 +1,6 @@
 //! The collectives, against sequential loops.
 
 mod data_movement;
-mod device_wide;
 mod oracle;
 mod reduce_scan;
 mod sorts;
@@ -19,7 +18,6 @@ pub(super) const CASES: &[Case] = &[
     Case::new("append", data_movement::append),
     Case::new("look-back", data_movement::look_back),
     Case::new("look-back-in-place", data_movement::in_place),
-    Case::new("device-wide", device_wide::operations),
 ];
 
 /// Blocks on both sides of each boundary, and in two and three dimensions.

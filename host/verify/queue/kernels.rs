@@ -1,9 +1,10 @@
 //! Queues of items that name a note in plain memory, which their producers wrote.
 
 use super::barrier::token;
+use warpsync_kernels::atomic::{AcqRel, Relaxed};
 use warpsync_kernels::scope::{Block, Scope};
 use warpsync_kernels::{
-    BoundedQueue, Global, Group, Lanes, Plain, Shared, block, grid, kernel, warp,
+    BoundedQueue, Global, GlobalQueue, Group, Lanes, Plain, Shared, block, grid, kernel, warp,
 };
 
 /// The steps of each thread.
@@ -127,5 +128,41 @@ pub fn try_after_own_step(queues: Global<BoundedQueue<u32, 32>>, successes: Glob
     let after_pop = warp.count(queue.try_push(10).is_ok());
     if is_last {
         successes.write(block().index(), [after_push, after_joint_push, after_pop]);
+    }
+}
+
+/// Threads serve the queue until it is closed. An item is a range of `visits`: one of several places
+/// is pushed again as its halves. Whoever visits the last place closes the queue.
+#[kernel]
+pub fn serve_until_closed(work: GlobalQueue<[u32; 2]>, visits: Global<u32>, done: Global<u32>) {
+    while let Some([start, end]) = work.recv() {
+        let middle = start.midpoint(end);
+        if middle > start {
+            work.push([start, middle]);
+            work.push([middle, end]);
+            continue;
+        }
+        visits.atomic(start as usize).fetch_add(1, Relaxed);
+        if done.atomic(0).fetch_add(1, AcqRel) as usize + 1 == visits.len() {
+            work.close();
+        }
+    }
+}
+
+/// Each thread tries to push its rank, and one closes the queue instead. All then take what is there.
+#[kernel]
+pub fn close_among_pushes(queue: GlobalQueue<u32>, closer: usize, balances: Global<i32>) {
+    let rank = grid().rank();
+    if rank == closer {
+        queue.close();
+        assert!(queue.try_push(0).is_err(), "a closed queue took an item");
+    } else if queue.try_push(rank as u32).is_ok() {
+        balances.atomic(rank).fetch_add(1, Relaxed);
+    }
+    // The closer's block has started, so waiting for it is safe.
+    while block().index() == closer / block().size()
+        && let Some(item) = queue.recv()
+    {
+        balances.atomic(item as usize).fetch_sub(1, Relaxed);
     }
 }

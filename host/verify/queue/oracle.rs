@@ -21,6 +21,7 @@ pub(super) const CASES: &[Case] = &[
     }),
     Case::new("queue-shared", in_shared),
     Case::new("queue-own-steps", own_steps),
+    Case::new("queue-close", closing),
 ];
 
 type Kernel<T, const CAPACITY: usize> = for<'a> fn(
@@ -172,5 +173,23 @@ fn own_steps(trial: &mut Trial) -> Step {
         trial.launch(try_after_own_step(&queues, &successes), shape)?;
         trial.compare("tries that succeeded", &vec![[1; 3]; shape.blocks()], &successes.to_vec()?);
     }
+    Ok(())
+}
+
+fn closing(trial: &mut Trial) -> Step {
+    let (device, shape) = (trial.device, trial.full_load()?);
+    let len = trial.by_device(150, 100_000);
+    let work = device.queue(len, &[[0, 7], [7, len as u32]])?;
+    let (visits, done) = (device.zeroed(len)?, device.zeroed(1)?);
+    trial.launch(serve_until_closed(&work, &visits, &done), shape)?;
+    trial.compare("the visits", &vec![1; len], &visits.to_vec()?);
+    trial.compare("the work left", &[], &work.to_vec()?);
+
+    // Every push that succeeds is received, since the closer's block stays until the end.
+    let (queue, balances) =
+        (device.queue(shape.threads() / 2, &[])?, device.zeroed(shape.threads())?);
+    let closer = trial.rng.usize(..shape.threads());
+    trial.launch(close_among_pushes(&queue, closer, &balances), shape)?;
+    trial.compare("pushes less pops", &vec![0; shape.threads()], &balances.to_vec()?);
     Ok(())
 }

@@ -4,13 +4,14 @@ mod expand;
 mod generic;
 mod identity;
 mod instances;
+mod operation;
 mod plain;
 mod print;
 mod signature;
 mod structs;
 
 use proc_macro::TokenStream;
-use syn::{ItemFn, ItemStruct, parse_macro_input};
+use syn::{ItemConst, ItemFn, ItemStruct, parse_macro_input};
 
 /// Makes a function a kernel.
 ///
@@ -24,6 +25,7 @@ use syn::{ItemFn, ItemStruct, parse_macro_input};
 /// | `bool` | the value | a byte, 0 or 1 |
 /// | `Option<Global<T>>` | `Some(&buffer)`, `Some(&slice)` or `None` | a struct of an address, all ones for `None`, and a length |
 /// | a [`#[views]`](macro@views) struct `Name` | a `NameArgs` | a C struct of the fields |
+/// | `GlobalMap<K, V>`, `GlobalQueue<T>` | `&HashMap<K, V>`, `&Queue<T>` | a struct of an address and a length in 64-bit words |
 /// | `#[shared(LEN)] name: Shared<T>` | nothing | a static shared array |
 /// | `#[shared(dynamic)] name: Shared<T>` | its length | the length; the array, padded to 16 bytes, is at the front of the dynamic shared memory |
 /// | `DynamicShared` | nothing; the launch sets `shared_bytes` | the rest of the dynamic shared memory |
@@ -79,6 +81,17 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
         }
     });
     expanded.unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Compiles device-wide operations for a constant of type `Reducer`, `Predicate` or `SortKey`.
+///
+/// The module `warpsync_kernels::ops` shows how. The kernels are named after the constant, in lower
+/// case: `TOTAL` gives `total_reduce`, `total_scan`, and so on.
+#[proc_macro_attribute]
+pub fn operation(options: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(options as syn::parse::Nothing);
+    let item = parse_macro_input!(item as ItemConst);
+    operation::expand(item).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Makes a struct plain data: `#[repr(C)]`, `Copy`, and fit for buffers, locks and parameters.

@@ -270,21 +270,25 @@ fn is_barriers(ty: &Type) -> bool {
 
 /// The name of a type without its path, and its first type argument.
 fn last_segment(ty: &Type) -> (String, Option<Type>) {
+    let (name, arguments) = name_and_arguments(ty);
+    (name, arguments.into_iter().next())
+}
+
+/// The same, with all its type arguments.
+pub fn name_and_arguments(ty: &Type) -> (String, Vec<Type>) {
     let segment = match ty {
         // A type that came through `macro_rules!` is wrapped in an invisible group.
-        Type::Group(group) => return last_segment(&group.elem),
+        Type::Group(group) => return name_and_arguments(&group.elem),
         Type::Path(path) => path.path.segments.last(),
         _ => None,
     };
-    let Some(segment) = segment else { return (String::new(), None) };
-    let element = match &segment.arguments {
-        PathArguments::AngleBracketed(list) => {
-            list.args.iter().find_map(|argument| match argument {
-                GenericArgument::Type(element) => Some(element.clone()),
-                _ => None,
-            })
-        }
-        _ => None,
-    };
-    (segment.ident.to_string(), element)
+    let Some(segment) = segment else { return Default::default() };
+    let mut types = Vec::new();
+    if let PathArguments::AngleBracketed(list) = &segment.arguments {
+        types.extend(list.args.iter().filter_map(|argument| match argument {
+            GenericArgument::Type(ty) => Some(ty.clone()),
+            _ => None,
+        }));
+    }
+    (segment.ident.to_string(), types)
 }

@@ -189,6 +189,21 @@ impl<'a, T: Atom> View<'a, T> {
     }
 }
 
+impl View<'_, u64> {
+    /// Relaxed atomic loads, at scope `S`, of the words at `index` and after it, in one instruction.
+    ///
+    /// Each word is read whole, but they may be of different moments. It panics unless `index` is even
+    /// and the view is aligned to 16 bytes, as a whole buffer is.
+    #[inline(always)]
+    #[track_caller]
+    pub fn load_pair<S: Scope>(self, index: usize) -> [u64; 2] {
+        let first = self.slice(..self.len & !1).element(index);
+        assert!((self.start.addr() | index << 3) & 15 == 0, "the pair is not aligned to 16 bytes");
+        // SAFETY: an even index below an even length has a word after it, and the pair is aligned.
+        unsafe { arch::load_pair(first, S::KIND) }
+    }
+}
+
 impl<'a, T: SyncElement> View<'a, T> {
     /// The lock, or other synchronization type, at `index`.
     #[inline(always)]

@@ -38,11 +38,11 @@ macro_rules! scoped {
 /// A generic atomic is slower, and always waits for its result, used or not.
 macro_rules! access {
     ($at:expr, $scope:expr, $head:expr, $tail:expr, ($($operands:tt)*), $options:tt) => {{
-        let at: usize;
         if is_shared($at.cast()) {
-            asm!("cvta.to.shared.u64 {}, {};", out(reg64) at, in(reg64) $at, options(pure, nomem, nostack));
-            scoped!($scope, $head, concat!(".shared", $tail), ($($operands)*, at = in(reg64) at, options $options))
+            let at = crate::arch::shared_address($at.cast());
+            scoped!($scope, $head, concat!(".shared", $tail), ($($operands)*, at = in(reg32) at, options $options))
         } else {
+            let at: usize;
             asm!("cvta.to.global.u64 {}, {};", out(reg64) at, in(reg64) $at, options(pure, nomem, nostack));
             scoped!($scope, $head, concat!(".global", $tail), ($($operands)*, at = in(reg64) at, options $options))
         }

@@ -54,11 +54,11 @@ fn a_linked_program_is_cured_and_would_hang_without_that() {
     let [barriers, shuffles] = compiled(&["-rdc=true", "-DLINKED"]);
     // One kernel of another Rust module stands for a user's, which defines the guard's word too.
     let [export, ops] = [EXPORT, OPS].map(|it| it.text(75).expect("the shipped PTX is not stale"));
-    let users = with_kernels(ops, |name| name == "scan_sum_u32").unwrap();
+    let users = with_kernels(ops, |name| name == "sum_32_scan").unwrap();
     let modules = [&barriers, &shuffles, export, &users];
     let cured = listings(&modules, &GENERATIONS).unwrap();
     assert_cured(&cured);
-    for name in ["warpsync_spinlock_unlock", "scan_sum_u32"] {
+    for name in ["warpsync_spinlock_unlock", "sum_32_scan"] {
         assert!(cured.iter().all(|it| it.guarded().contains(name)), "{name} has no guard");
     }
 

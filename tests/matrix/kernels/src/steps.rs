@@ -48,6 +48,17 @@ type Nothing = Atomic<u32>;
 /// A ring so small that callers wait for its slots.
 type Ring = Combiner<Count, 32>;
 
+/// Enough for the smallest hash map.
+#[sync_element]
+pub struct MapRoom {
+    words: [Atomic<u64>; 67],
+}
+
+fn map_in<K: Plain>(MapRoom { words: room }: &MapRoom) -> GlobalMap<'_, K, u32> {
+    // SAFETY: the room is in global memory, and atomics may be written through a shared reference.
+    GlobalMap::new(unsafe { Global::from_raw_parts(room.as_ptr().cast_mut().cast(), room.len()) })
+}
+
 /// What [`Caller::mirror`] gives.
 const MIRROR: Answer = Each(|t| t.callers - 1 - t.turn);
 

@@ -27,6 +27,12 @@ steps! {
     queue_pop_push [Stores] Tickets, |queue: BoundedQueue<u32, 2, S>, _| passed_on(queue.pop(), |it| queue.push(it)), |queue, _| queue.push(0);
     queue_wide [Stores] Tickets, |queue: BoundedQueue<u64, 2, S>, _| passed_on((queue.pop() >> 32) as u32, |it| queue.push(u64::from(it) << 32)), |queue, _| queue.push(0);
     queue_try [Stores] Tickets, |queue: BoundedQueue<u32, 2, S>, _| passed_on(retry(|| queue.try_pop()), |it| retry(|| queue.try_push(it).ok())), |queue, _| queue.push(0);
+    queue_recv [Stores] Tickets, |queue: BoundedQueue<u32, 2, S>, t| passed_on(queue.recv().unwrap_or(0), |it| if it == t.callers { queue.close() } else { queue.push(it) }), |queue, _| queue.push(0);
+    queue_close [Stores] Each(|_| 1), |queue: BoundedQueue<u32, 2, S>, t| { if t.turn == t.callers - 1 { queue.close() } queue.recv().is_none().into() };
+
+    map_upsert [Global, Heavy] Each(|t| t.turn), |room: MapRoom, t| { let map = map_in::<u32>(room); passed_on(retry(|| Some(map.find(7).unwrap_or(0)).filter(|&it| it == t.turn)), |_| _ = map.upsert(7, 1, |old, one| old + one)) };
+    map_collide [Global, Heavy] Each(|t| t.callers), |room: MapRoom, t| { let map = map_in::<u64>(room); _ = map.upsert(7, 1, |old, one| old + one); retry(|| map.find(7).filter(|&it| it >= t.callers)) };
+    map_erase [Stores, Global, Heavy] Tickets, |room: MapRoom, _| { let map = map_in::<u64>(room); passed_on(retry(|| map.erase(7)), |it| _ = map.insert(7, it)) }, |room, _| _ = map_in::<u64>(room).insert(7, 0);
 
     combiner [Global, Heavy] Tickets, |ring: Ring, _| ring.apply(1);
     combiner_warp [Together, Global, Heavy] Tickets, |ring: Ring, _| ring.apply_warp(Some(1)).unwrap_or(u32::MAX);
