@@ -27,14 +27,14 @@ fn main() -> Result<()> {
     let bytes = DeviceBuffer::from_slice(b"tobeornottobe")?;
     let starts = DeviceBuffer::from_slice(&[0_u32, 2, 4, 6, 9, 11, 13])?;
     let device = Device::from_cust(&context, stream.clone())?;
-    let (table, full) = (device.zeroed(16)?, device.zeroed(1)?);
-    let call = count_words(device.borrow(&bytes)?, device.borrow(&starts)?, &table, &full);
+    let (map, table, full) = (device.hash_map(6)?, device.zeroed(6)?, device.zeroed(1)?);
+    let call = count_words(device.borrow(&bytes)?, device.borrow(&starts)?, &map, &table, &full);
     // SAFETY: the module holds this kernel, which is checked, and the buffers outlive the launch.
     unsafe { device.launch(call).block(6).enqueue_from(&module)? };
     stream.synchronize()?;
 
-    let buckets = table.to_vec()?.into_iter().filter(|bucket| bucket.count > 0);
-    let mut counts: Vec<_> = buckets.map(|bucket| (bucket.first(), bucket.count)).collect();
+    let counters = table.to_vec()?.into_iter().filter(|counter| counter.count > 0);
+    let mut counts: Vec<_> = counters.map(|counter| (counter.first(), counter.count)).collect();
     counts.sort_unstable();
     ensure!(counts == [(0, 2), (1, 2), (2, 1), (3, 1)], "wrong counts: {counts:?}");
     println!("a typed launch on the program's stream found {} distinct words", counts.len());

@@ -1,6 +1,7 @@
 //! The host side of warpsync's examples. The programs in `programs/` are thin shells around it.
 
 pub mod components;
+pub mod join;
 mod program;
 pub mod softmax;
 pub mod word_count;

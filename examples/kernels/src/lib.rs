@@ -6,6 +6,7 @@
 pub mod components;
 #[cfg(target_arch = "nvptx64")]
 mod handwritten;
+pub mod sales;
 pub mod softmax;
 pub mod top;
 pub mod word_table;

@@ -5,7 +5,7 @@ use warpsync_kernels::{
     Combine, CombineByWarp, Combiner, Global, Group, Shared, block, grid, kernel, plain,
 };
 
-use crate::word_table::Bucket;
+use crate::word_table::Counter;
 
 /// The most words that [`Top`] keeps.
 pub const MAX_TOP: usize = 100;
@@ -79,12 +79,12 @@ impl CombineByWarp for Top {
     }
 }
 
-/// The best entry of the calling thread's buckets, among those that rank below `limit`.
-fn best_below(table: Global<Bucket>, limit: u64) -> Entry {
+/// The best entry of the calling thread's counters, among those that rank below `limit`.
+fn best_below(table: Global<Counter>, limit: u64) -> Entry {
     let mut best = Entry { first: u32::MAX, count: 0 };
     for index in (grid().rank()..table.len()).step_by(grid().size()) {
-        let bucket = table.read(index);
-        let entry = Entry { first: bucket.first(), count: bucket.count };
+        let counter = table.read(index);
+        let entry = Entry { first: counter.first(), count: counter.count };
         if best.rank() < entry.rank() && entry.rank() < limit {
             best = entry;
         }
@@ -98,7 +98,7 @@ fn best_below(table: Global<Bucket>, limit: u64) -> Entry {
 /// once.
 #[kernel]
 pub fn find_top(
-    table: Global<Bucket>,
+    table: Global<Counter>,
     top: Global<Combiner<Top>>,
     #[shared(Combiner::<Top>::block_scratch(TOP_BLOCK))] scratch: Shared<u32>,
 ) {

@@ -1,4 +1,4 @@
-//! Counts words in a lock-free hash table, and finds the top ones through a combiner.
+//! Counts words in a hash map, and finds the top ones through a combiner.
 
 mod text;
 
@@ -16,7 +16,7 @@ use crate::PTX;
 pub use crate::program::decode;
 
 const BLOCK: usize = 256;
-/// The largest table that is chosen by default. It takes 64 MiB.
+/// The largest table that is chosen by default. It takes 128 MiB.
 const DEFAULT_BUCKET_LIMIT: usize = 1 << 22;
 
 /// The result of a count.
@@ -38,9 +38,11 @@ pub fn count<'a>(device: &Device, words: &'a Words, buckets: Option<u32>) -> Res
 
     let (bytes, starts) = (device.upload(words.text.as_bytes())?, device.upload(&words.starts)?);
     let sizes = || format!("cannot count {} words with `--buckets {buckets}`", words.count());
-    let table = device.zeroed(buckets).with_context(sizes)?;
+    // A map has two slots for each key of its capacity.
+    let owners = device.hash_map(buckets.div_ceil(2)).with_context(sizes)?;
+    let table = device.zeroed(words.count())?;
     let (full, top) = (device.zeroed(1)?, device.zeroed(1)?);
-    let counting = device.launch(count_words(&bytes, &starts, &table, &full));
+    let counting = device.launch(count_words(&bytes, &starts, &owners, &table, &full));
     let counting = counting.grid(words.count().div_ceil(BLOCK).max(1)).block(BLOCK);
     // SAFETY: `PTX` is built from these kernels, which the tests run under the checker.
     unsafe { counting.run(&PTX) }.with_context(sizes)?;
@@ -49,15 +51,15 @@ pub fn count<'a>(device: &Device, words: &'a Words, buckets: Option<u32>) -> Res
         "the table of {buckets} buckets is full: pass a larger `--buckets`, such as {}",
         default.max(2 * buckets)
     );
-    let blocks = buckets.div_ceil(TOP_BLOCK).min(device.info().multiprocessors as usize);
+    let blocks = table.len().div_ceil(TOP_BLOCK).clamp(1, device.info().multiprocessors as usize);
     // SAFETY: as above.
     unsafe { device.launch(find_top(&table, &top)).grid(blocks).block(TOP_BLOCK).run(&PTX)? };
 
     let expected = count_on_cpu(words);
     let mut found = table.to_vec()?;
-    found.retain(|bucket| bucket.count > 0);
-    found.sort_by_key(|bucket| (Reverse(bucket.count), bucket.first()));
-    let found = found.iter().map(|bucket| (words.get(bucket.first() as usize), bucket.count));
+    found.retain(|counter| counter.count > 0);
+    found.sort_by_key(|counter| (Reverse(counter.count), counter.first()));
+    let found = found.iter().map(|counter| (words.get(counter.first() as usize), counter.count));
     ensure!(found.eq(expected.iter().copied()), "the table on {device} differs from the CPU's");
 
     let top = top.read(0)?.into_inner();

@@ -1,6 +1,7 @@
 //! Tests of the examples, and of the manual's excerpts from them.
 
 mod components;
+mod join;
 mod manual;
 mod softmax;
 mod word_count;

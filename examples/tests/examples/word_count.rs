@@ -83,12 +83,18 @@ fn long_words_that_differ_only_at_the_end_stay_apart_in_a_crowded_table() {
 }
 
 #[test]
+fn long_words_with_one_hash_stay_apart() {
+    // The two have one FNV-1a hash.
+    assert_counts(b"declinate macallums declinate", &[("declinate", 2), ("macallums", 1)]);
+}
+
+#[test]
 fn a_full_table_says_how_to_get_a_larger_one() {
-    let words = Words::split("a b c d e a").unwrap();
+    let words = Words::split("a b c d e f g h i j k l m n o p q a").unwrap();
     for device in devices(2) {
-        assert_eq!(count(&device, &words, Some(5)).unwrap().distinct, 5);
-        let error = count(&device, &words, Some(4)).unwrap_err().to_string();
-        assert_eq!(error, "the table of 4 buckets is full: pass a larger `--buckets`, such as 12");
+        assert_eq!(count(&device, &words, Some(17)).unwrap().distinct, 17);
+        let error = count(&device, &words, Some(16)).unwrap_err().to_string();
+        assert_eq!(error, "the table of 16 buckets is full: pass a larger `--buckets`, such as 36");
     }
 }
 
@@ -124,8 +130,9 @@ fn a_thread_that_holds_several_of_the_top_words_offers_them_all() {
 
     let device = Device::simulator();
     let (text, starts) = (device.upload(&bytes).unwrap(), device.upload(&starts).unwrap());
-    let (table, full) = (device.zeroed(300).unwrap(), device.zeroed(1).unwrap());
-    let counting = device.launch(count_words(&text, &starts, &table, &full));
+    let (table, full) = (device.zeroed(bytes.len()).unwrap(), device.zeroed(1).unwrap());
+    let owners = device.hash_map(150).unwrap();
+    let counting = device.launch(count_words(&text, &starts, &owners, &table, &full));
     counting.grid(bytes.len().div_ceil(64)).block(64).simulate().unwrap();
     for (blocks, threads) in [(1, 1), (3, 5), (2, 40)] {
         let top = device.zeroed(1).unwrap();
