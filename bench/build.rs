@@ -15,6 +15,7 @@ fn main() {
     }
     println!("cargo::rerun-if-changed=peers");
     println!("cargo::rerun-if-env-changed=WARPSYNC_CUDA");
+    println!("cargo::rerun-if-env-changed=WARPSYNC_CCCL");
     println!("cargo::rerun-if-env-changed=WARPSYNC_BENCH_ARCH");
     let cuda = PathBuf::from(env::var_os("WARPSYNC_CUDA").unwrap_or("/usr/local/cuda".into()));
     let arch = env::var("WARPSYNC_BENCH_ARCH").unwrap_or("sm_90".into());
@@ -68,8 +69,10 @@ fn compile(cuda: &Path, arch: &str, kind: &[&str], source: &Path, library: &Path
         return;
     }
     let nvcc = cuda.join("bin/nvcc");
+    let cccl = env::var("WARPSYNC_CCCL").expect("`scripts/toolchain.sh` sets WARPSYNC_CCCL");
     let status = Command::new(&nvcc)
         .args(kind)
+        .args(["-I", &cccl])
         .args(["-O3", "-std=c++17", "-arch", arch, "-o"])
         .args([library, source])
         .status();

@@ -34,7 +34,7 @@ OURS = {
     "c++-lock-guard": "`inlined::lock_guard`",
     "linked-lock-guard": "`lock_guard`",
     "linked-lock-and-unlock": "`warpsync_mutex_lock`",
-    "word-count/warpsync": "`Atomic`",
+    "word-count/warpsync": "`GlobalMap`",
     "warpsync": "warpsync",
 }
 PEERS = {
@@ -56,6 +56,7 @@ PEERS = {
     "cooperative-groups": "Cooperative Groups",
     "cuda-c++": "CUDA C++",
     "plain": "Block barrier",
+    "limit": "Limit",
     "copy": "Copy",
     "cub": "CUB",
     "cust": "`cust`",

@@ -62,8 +62,7 @@ def costs() -> str:
         f"Our side of each row ran in turn in one process on an {found['card']}: as it ships, with the cures cut from\n"
         "its PTX, and with a time limit. Each time is a median of up to 9 runs. A launch with no limit has no code for one."
     )
-    first = f"With the driver's cache off, a process's first `reduce` takes {found['first_reduce_s']:.2g} s (median of 3)."
-    return f"\n{method}\n{first}\n{markdown(tables.costs(found['rows']))}"
+    return f"\n{method}\n{markdown(tables.costs(found['rows']))}"
 
 
 def contents(kind: str, request: str) -> str:

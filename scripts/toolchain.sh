@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what warpsync's development needs from conda-forge, and prints the environment to use:
+# Installs what warpsync's development needs from conda-forge and PyPI, and prints the environment to use:
 #
 #   eval "$(scripts/toolchain.sh)"
 #
@@ -35,6 +35,10 @@ for_ptx=$rust
 if (($#)); then for_ptx=$(install_rust "rust-$1" "$1"); fi
 cuda=${WARPSYNC_CUDA:-$(install cuda cuda-version=13.0 cuda-{nvcc,driver-dev,cuobjdump,nvdisasm,cccl})}
 
+# The benchmarks' peer is the newest CUB, which NVIDIA publishes on PyPI before conda-forge has it.
+cccl=$home/cccl-3.5/nvidia/cu13/include/cccl
+[[ -d $cccl ]] || python3 -m pip install --quiet --no-deps --target "$home/cccl-3.5" nvidia-cuda-cccl==13.3.5.0.6 >&2
+
 path=$PATH
 # The machine's own Rust builds the host code if it can, since that is what users have.
 if ! { rustc --version | grep -qF "rustc $version" && cargo clippy --version && cargo fmt --version; } &>/dev/null; then
@@ -45,4 +49,4 @@ if ! command -v cmake >/dev/null; then
 fi
 
 printf 'export %s=%q\n' RUSTUP_AUTO_INSTALL 0 WARPSYNC_TOOLCHAIN "$for_ptx" WARPSYNC_CUDA "$cuda" \
-    CUDA_LIBRARY_PATH "$cuda" PATH "$path"
+    WARPSYNC_CCCL "$cccl" CUDA_LIBRARY_PATH "$cuda" PATH "$path"

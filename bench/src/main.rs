@@ -5,12 +5,13 @@
 //! `--time-limit` gives each of our launches one, to show what that costs.
 //! With the `rust-cuda` feature it compares the two compilers, in `bench/results-rust-cuda.json`.
 
-mod collectives;
 mod compilers;
 mod copies;
 mod harness;
 mod locks;
 mod maths;
+mod matrix;
+mod operations;
 mod overlap;
 mod raw;
 mod reuse;
@@ -53,8 +54,9 @@ fn main() -> Result<()> {
     }
     println!("{}", bench.device);
     locks::run(&bench)?;
-    collectives::run(&bench)?;
+    matrix::run(&bench)?;
     if !compilers::ARE_COMPARED {
+        operations::run(&bench)?;
         maths::run(&bench)?;
         overlap::run(&bench)?;
         reuse::run(&bench)?;

@@ -50,7 +50,7 @@ fn pattern<T: Plain>(bench: &Bench, found: &Buffer<T>) -> Result<Vec<T>> {
     let all = unsafe {
         bench.device.borrow_raw(found.as_slice().address(), found.len() * size_of::<T>() / 4)?
     };
-    crate::collectives::require_equal(bench, all, &words)?;
+    crate::operations::require_equal(bench, all, &words)?;
     Ok(pattern)
 }
 

@@ -4,11 +4,11 @@ use std::ffi::c_void;
 use std::ptr;
 
 use anyhow::{Result, ensure};
-use warpsync::Slice;
 use warpsync::cust::module::Module;
 use warpsync::cust::sys;
+use warpsync::{Buffer, Slice};
 use warpsync_kernels::__private::Span;
-use warpsync_kernels::{Argument, Element};
+use warpsync_kernels::{Argument, Element, Plain};
 
 use crate::harness::Bench;
 
@@ -35,6 +35,16 @@ unsafe impl<'a, T: Element> Argument<'a, T> for Zeroed<'a> {
     fn span(self) -> Span<'a> {
         let len = self.0.len() * 4 / size_of::<T>();
         Span { len, element_bytes: size_of::<T>(), ..self.0.span() }
+    }
+}
+
+/// A buffer of plain data, passed to a kernel as its 32-bit words.
+pub struct Words<'a, T>(pub &'a Buffer<T>);
+
+// SAFETY: a buffer is aligned for words, these lie within it, and any bytes are a valid `T`.
+unsafe impl<'a, T: Plain> Argument<'a, u32> for Words<'a, T> {
+    fn span(self) -> Span<'a> {
+        Span { len: self.0.len() * size_of::<T>() / 4, element_bytes: 4, ..self.0.span() }
     }
 }
 

@@ -2,9 +2,9 @@
 
 #![no_std]
 
-pub mod collectives;
 pub mod locks;
 pub mod maths;
+pub mod operations;
 pub mod overlap;
 #[path = "../../../examples/kernels/src/softmax.rs"]
 pub mod softmax;

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 use warpsync_bench_kernels::top::{MAX_TOP, TOP_BLOCK, find_top};
-use warpsync_bench_kernels::word_table::{Bucket, count_words};
+use warpsync_bench_kernels::word_table::count_words;
 
 use crate::PTX;
 use crate::harness::Bench;
@@ -17,6 +17,9 @@ const WORDS: u32 = 500_000;
 const VOCABULARY: u32 = 50_000;
 /// What the example chooses.
 const BUCKETS: u32 = 2 * WORDS;
+
+/// A peer's: its key, and its count above the complement of the word's first number.
+type Bucket = [u64; 2];
 
 unsafe extern "C" {
     fn peer_count_words_on_cpu(
@@ -55,12 +58,14 @@ pub fn run(bench: &Bench) -> Result<()> {
     }
     let mut expected: Vec<(u32, u32)> = counts.into_values().collect();
     expected.sort_unstable();
-    let check = |table: &[Bucket]| {
-        let mut found: Vec<_> =
-            table.iter().filter(|it| it.count > 0).map(|it| (it.first(), it.count)).collect();
+    let check_counts = |mut found: Vec<(u32, u32)>| {
+        found.retain(|&(_, count)| count > 0);
         found.sort_unstable();
         ensure!(found == expected, "the table differs from a plain count");
         Ok(())
+    };
+    let check = |table: &[Bucket]| {
+        check_counts(table.iter().map(|&[_, both]| (!both as u32, (both >> 32) as u32)).collect())
     };
 
     let (device, letters, peers) = (&bench.device, text.concat(), peers!(bench, "words"));
@@ -69,16 +74,21 @@ pub fn run(bench: &Bench) -> Result<()> {
     let empty: Vec<Bucket> = table.to_vec()?;
     let (reset, check_gpu) = (|| Ok(table.clear()?), || check(&table.to_vec()?));
     let shape @ [blocks, threads] = [WORDS.div_ceil(256), 256];
-    let ours =
-        device.launch(count_words(&bytes, &offsets, &table, &full)).grid(blocks).block(threads);
+    let (owners, counters) =
+        (device.hash_map(BUCKETS as usize / 2)?, device.zeroed(WORDS as usize)?);
+    let ours = device.launch(count_words(&bytes, &offsets, &owners, &counters, &full));
+    let ours = ours.grid(blocks).block(threads);
+    let reset_ours = || Ok(owners.clear().and(counters.clear())?);
+    let check_ours =
+        || check_counts(counters.to_vec()?.iter().map(|it| (it.first(), it.count)).collect());
     // SAFETY: `PTX` holds this kernel, which the example's tests run under the checker.
     let run = || Ok(unsafe { ours.enqueue(&PTX) }?);
-    bench.measure(WORKLOAD, "warpsync", reset, run, check_gpu)?;
+    bench.measure(WORKLOAD, "warpsync", reset_ours, run, check_ours)?;
 
-    reset().and_then(|()| run())?;
+    reset_ours().and_then(|()| run())?;
     let (top, mut best) = (device.zeroed(1)?, expected.clone());
     best.sort_by_key(|&(_, count)| Reverse(count));
-    let finding = device.launch(find_top(&table, &top)).block(TOP_BLOCK);
+    let finding = device.launch(find_top(&counters, &top)).block(TOP_BLOCK);
     let finding = finding.grid(device.info().multiprocessors);
     let check_top = || {
         let found = top.read(0)?.into_inner().entries.map(|it| (it.first, it.count));

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use warpsync::cust::sys::CUstream;
 use warpsync::{Buffer, Op};
 
-use super::{random_words, require_equal};
+use super::{beside_a_copy, random_words, require_equal};
 use crate::harness::{Bench, peer};
 
 unsafe extern "C" {
@@ -34,7 +34,6 @@ unsafe extern "C" {
         len: i32,
         stream: CUstream,
     ) -> i32;
-    fn cuda_copy(input: u64, output: u64, len: i32, stream: CUstream) -> i32;
 }
 
 /// Each power of two, with the suffix of its rows.
@@ -116,15 +115,7 @@ fn measure(bench: &Bench, len: usize, [reduce, scan, select]: &[String; 3]) -> R
     bench.measure(select, "warpsync", reset, ours, check)?;
     bench.measure(select, "cub", reset, theirs, check)?;
 
-    // A copy reads and writes each element, so it takes half of the bytes that a row moves.
-    let moved = [(reduce, 4 * len), (scan, 8 * len), (select, 5 * len + 4 * selected.len())];
-    for (name, bytes) in moved {
-        // Whole kibibytes, so that the copy has no ragged end to slow it.
-        let words = bytes / 2048 * 256;
-        let (copied, items) = (output.slice(0..words)?, i32::try_from(words)?);
-        // SAFETY: as above.
-        let copy = || peer(unsafe { cuda_copy(input_at, output_at, items, stream) });
-        bench.measure(name, "copy", reset, copy, || require_equal(bench, copied, &input))?;
-    }
-    Ok(())
+    beside_a_copy(bench, reduce, 4 * len)?;
+    beside_a_copy(bench, scan, 8 * len)?;
+    beside_a_copy(bench, select, 5 * len + 4 * selected.len())
 }
