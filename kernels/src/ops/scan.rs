@@ -9,8 +9,10 @@ use warpsync_kernels::items::{self, each, unroll};
 use warpsync_kernels::{Collective, Global, Group, Lanes, Plain, Shared, block, views};
 
 use super::fold::{Fold, after, choose, identity, join};
-use super::job::{Bits, Chain, Extent, THREADS, WARPS, carve, carved, from_bits, typed};
-use super::tile::{Tiling, prefetch};
+use super::job::{
+    Bits, Chain, Extent, THREADS, WARPS, carve, carved, from_bits, total_bytes, typed,
+};
+use super::tile::{Tiling, prefetch, rows, run_len};
 
 /// Scans a tile in each block. A warp writes only what it read, so it works in place.
 #[views]
@@ -33,7 +35,9 @@ pub struct Scan<'a> {
 
 /// The shared memory of a scan of `T`, besides its stage.
 pub const fn scan_bytes<T>() -> usize {
-    carved(WARPS, super::job::total_bytes(size_of::<T>())) + 4 * scratch_for::<T>()
+    let size = size_of::<T>();
+    let parked = rows(size, 16) / 2 * run_len(size, 16) * THREADS;
+    carved(WARPS, total_bytes(size)) + carved(parked, total_bytes(size)) + 4 * scratch_for::<T>()
 }
 
 impl Scan<'_> {
@@ -46,7 +50,8 @@ impl Scan<'_> {
         mut memory: Shared<u8>,
     ) {
         let (fold, op, nothing) = (fold.set(self.setting), fold.op(), identity::<T, F>());
-        let totals = carve(&mut memory, WARPS);
+        let (totals, parked) =
+            (carve(&mut memory, WARPS), carve(&mut memory, ROWS / 2 * RUN * THREADS));
         let team = block().exactly::<THREADS>().using(typed(memory));
         let (tile, warp) = (self.chain.claim(team), team.block().warp());
         let all = typed::<T>(self.input).slice(..self.extent.get());
@@ -84,6 +89,13 @@ impl Scan<'_> {
             })
         });
         let in_warp = in_warp.unwrap_or(rows[0][0]);
+        // Half the rows wait in shared memory, since the look-back needs their registers.
+        let place = |row: usize, item: usize| (row * RUN + item) * THREADS + team.rank();
+        unroll::<ROWS>(|row| {
+            if row < ROWS / 2 {
+                unroll::<RUN>(|item| parked.write(place(row, item), rows[row][item]));
+            }
+        });
         let (before_warp, total) = match nothing {
             Some(nothing) => {
                 let (before, total) = team.scan_warps(in_warp, nothing, op);
@@ -99,8 +111,9 @@ impl Scan<'_> {
         let finish = |row: usize, item: usize| {
             let is_first = row + item == 0 && warp.lane() == 0;
             let is_absent = nothing.is_none() && self.is_exclusive && is_first;
-            let own = (counts(row, item) && !is_absent).then_some(rows[row][item]);
-            fold.lower(join(start, own, &op).unwrap_or(rows[row][item]))
+            let held = if row < ROWS / 2 { parked.read(place(row, item)) } else { rows[row][item] };
+            let own = (counts(row, item) && !is_absent).then_some(held);
+            fold.lower(join(start, own, &op).unwrap_or(held))
         };
         Tiling::<ROWS, RUN>::store(team, output, stage, |row| each(|item| finish(row, item)));
     }
