@@ -17,6 +17,7 @@ fn joins_at_a_split_barrier(blocks: u32, seed: u64) -> u64 {
         cooperative: true,
         buffers: &[Buffer { name: "barrier", memory: &memory, range: 0..8, element_bytes: 8 }],
         shared: &[],
+        seat: None,
     };
     let (word, next) = (memory.as_ptr(), 1 << SplitWord::PHASE_SHIFT);
     // SAFETY: the word is aligned, and outlives the launch.

@@ -1,6 +1,6 @@
 //! What a launch is made of, and what a good one returns.
 
-use crate::Memory;
+use crate::{Memory, Seat};
 use std::ops::Range;
 
 /// A kernel argument in global memory. Buffers may be empty, and may overlap.
@@ -46,6 +46,8 @@ pub struct Launch<'a> {
     pub buffers: &'a [Buffer<'a>],
     /// The shared memory of each block.
     pub shared: &'a [SharedArray<'a>],
+    /// Its place among the launches of other streams, unless it runs alone.
+    pub seat: Option<&'a Seat>,
 }
 
 /// The number of cells in a box of these dimensions, saturating.

@@ -6,6 +6,7 @@
 //! The crate is internal to warpsync. Only what `warpsync::check` re-exports is stable.
 
 mod checker;
+mod copy;
 mod engine;
 mod explore;
 mod fibers;
@@ -23,7 +24,10 @@ mod program;
 mod report;
 mod residency;
 mod schedule;
+mod seat;
+pub mod streams;
 
+pub use copy::check_copy;
 pub use explore::explore;
 pub use fibers::run_kernel;
 pub use launch::{Buffer, Launch, SharedArray};
@@ -32,3 +36,4 @@ pub use model::{Order, Scope, Site, Until};
 pub use options::{Options, Policy, Strategy};
 pub use program::{Operator, ShuffleMode, SplitEvent};
 pub use report::*;
+pub use seat::Seat;

@@ -1,10 +1,12 @@
 //! Simulated device memory.
 
+use crate::Site;
 use std::alloc::{self, Layout};
 use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 /// What unwritten memory holds.
 pub(crate) const POISON: u8 = 0xa5;
@@ -20,6 +22,20 @@ pub struct Memory {
     written: OnceCell<Box<[Cell<u64>]>>,
     /// For the host's messages: the last kernel that was given it, and as which parameter.
     pub user: Cell<Option<[&'static str; 2]>>,
+    /// Names it for as long as it lives.
+    pub(crate) token: Arc<()>,
+    /// The last safe and the last unsafe work that had it while its device had one stream.
+    pub(crate) early: Cell<[Option<EarlyUse>; 2]>,
+}
+
+/// Work that ran alone, so that its accesses were not kept.
+#[derive(Clone, Copy)]
+pub(crate) struct EarlyUse {
+    pub number: u64,
+    pub name: &'static str,
+    pub site: Site,
+    /// The first and the end of the bytes that it, or any like it that nobody has waited for, could reach.
+    pub bytes: [usize; 2],
 }
 
 // SAFETY: a `Memory` owns its allocation, and nothing in it is tied to a thread.
@@ -41,6 +57,8 @@ impl Memory {
             bytes,
             written: OnceCell::new(),
             user: Cell::new(None),
+            token: Arc::default(),
+            early: Cell::default(),
         })
     }
 

@@ -4,13 +4,13 @@
 pub type Site = &'static core::panic::Location<'static>;
 
 /// The threads with which an atomic operation or fence can synchronize.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub enum Scope {
     /// The caller's block (`.cta`).
     Block,
-    /// Every thread of the launch (`.gpu`).
+    /// Every thread on the device (`.gpu`).
     Device,
-    /// The host and other devices too (`.sys`). Within one launch it equals `Device`.
+    /// The host and other devices too (`.sys`). Within one device it equals `Device`.
     System,
 }
 

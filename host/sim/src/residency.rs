@@ -52,6 +52,11 @@ impl Options {
         self.replay.resident.filter(|_| applies).map(NonZeroU32::get)
     }
 
+    /// If this seed runs the launches of different streams one at a time: in which order.
+    pub(crate) fn launch_order(&self) -> Option<Start> {
+        (self.replay.seed % EVERY == 1).then(|| trial(self.replay.seed).1)
+    }
+
     pub(crate) fn start_order(&self, launch: &Launch) -> Start {
         self.few_resident(launch).map_or(Start::Shuffled, |_| trial(self.replay.seed).1)
     }

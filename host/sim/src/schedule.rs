@@ -16,12 +16,14 @@ pub const MOST_TURNS: usize = 1 << 16;
 /// runs until it has to wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Turn {
+    /// The launch's number on its device, if it runs among others. If not, 0.
+    pub launch: u64,
     /// The block's place in the starting order times 1,024, plus the thread's index in it.
     pub thread: u64,
     pub steps: u32,
 }
 
-/// What a report tells the user to put in the environment: `SEED[/RESIDENT][:THREAD.STEPS,...]`.
+/// What a report tells the user to put in the environment: `SEED[/RESIDENT][:[LAUNCH-]THREAD.STEPS,...]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Replay {
     pub seed: u64,
@@ -37,8 +39,13 @@ impl Replay {
 
     pub fn parse(text: &str) -> Option<Replay> {
         let turn = |turn: &str| {
+            let (launch, turn) = turn.split_once('-').unwrap_or(("0", turn));
             let (thread, steps) = turn.split_once('.')?;
-            Some(Turn { thread: thread.parse().ok()?, steps: steps.parse().ok()? })
+            Some(Turn {
+                launch: launch.parse().ok()?,
+                thread: thread.parse().ok()?,
+                steps: steps.parse().ok()?,
+            })
         };
         let (seed, turns) = match text.trim().split_once(':') {
             Some((seed, turns)) => {
@@ -59,15 +66,18 @@ impl fmt::Display for Replay {
         write!(f, "{}", self.seed)?;
         self.resident.iter().try_for_each(|resident| write!(f, "/{resident}"))?;
         let Some(turns) = &self.turns else { return Ok(()) };
-        let turns: Vec<String> =
-            turns.iter().map(|t| format!("{}.{}", t.thread, t.steps)).collect();
+        let turn = |Turn { launch, thread, steps }: &Turn| match launch {
+            0 => format!("{thread}.{steps}"),
+            _ => format!("{launch}-{thread}.{steps}"),
+        };
+        let turns: Vec<String> = turns.iter().map(turn).collect();
         write!(f, ":{}", turns.join(","))
     }
 }
 
 #[derive(Debug, Default)]
 pub struct Recording {
-    /// The last launch's turns, up to its first fault.
+    /// Up to the first fault, the turns of all launches that ran among others, and of the last launch.
     pub turns: Vec<Turn>,
     /// The steps of all launches.
     pub steps: u64,
@@ -79,7 +89,10 @@ pub struct Recorder(Arc<Mutex<Recording>>);
 impl Recorder {
     pub fn launch_ended(&self, turns: Vec<Turn>, steps: u64) {
         let mut recording = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *recording = Recording { turns, steps: recording.steps + steps };
+        recording.turns.retain(|turn| turn.launch != 0);
+        recording.turns.extend(turns);
+        recording.turns.truncate(MOST_TURNS);
+        recording.steps += steps;
     }
 
     pub fn take(&self) -> Recording {

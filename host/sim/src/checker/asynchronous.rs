@@ -21,11 +21,18 @@ pub struct Begun {
     time: Time,
 }
 
-/// What those who arrived at a barrier have left there.
-#[derive(Default)]
+/// What those who arrived at a barrier have left there, or a launch to those that follow it.
+#[derive(Clone, Default)]
 pub struct Left {
-    past: Past,
-    news: Clock,
+    pub(super) past: Past,
+    pub(super) news: Clock,
+}
+
+impl Left {
+    pub fn join(&mut self, other: &Left) {
+        self.past.join(&other.past);
+        self.news.join(&other.news);
+    }
 }
 
 /// What one arrival at a split barrier is ordered after.
@@ -50,7 +57,7 @@ impl Conflict {
 
 impl Checker {
     pub fn now(&self) -> Time {
-        self.now
+        self.common.now
     }
 
     /// Whether the thread in `slot` has heard from `thread` since `time`.
@@ -61,9 +68,14 @@ impl Checker {
     /// Ends the moment, with all of it that is this thread's in its past.
     pub fn tick(&mut self, actor: &Actor) {
         let thread = &mut self.threads[actor.slot as usize];
-        thread.past.advance(self.height, actor.thread / 32, 1 << (actor.thread % 32), self.now);
-        self.now += 1;
-        thread.since = self.now;
+        thread.past.advance(
+            self.height,
+            actor.thread / 32,
+            1 << (actor.thread % 32),
+            self.common.now,
+        );
+        self.common.now += 1;
+        thread.since = self.common.now;
     }
 
     /// All that `actor` has done and heard of.
@@ -73,7 +85,7 @@ impl Checker {
     }
 
     pub fn begin_copy(&mut self, actor: &Actor) -> Begun {
-        let time = self.now;
+        let time = self.common.now;
         self.tick(actor);
         Begun { past: self.threads[actor.slot as usize].past.clone(), time }
     }
@@ -88,21 +100,22 @@ impl Checker {
     ) -> Option<Conflict> {
         let access = self.event(actor, if write { is::WRITE } else { is::READ });
         let access = Event { thread: actor.thread | COPY, time: ended, ..access };
-        let (padded, height, pinned) = (self.padded, self.height, &self.fences.pinned);
-        let view = Viewpoint { thread: NOBODY, past: &begun.past, pinned, padded, height };
-        let with_atomic = self.shadow.meet_words(&bytes, &access, &view);
+        let (numbering, height, pinned) = (self.numbering, self.height, &self.common.fences.pinned);
+        let view = Viewpoint { thread: NOBODY, past: &begun.past, pinned, numbering, height };
+        let (shadow, base, bytes) = self.common.shadows.of(bytes);
+        let with_atomic = shadow.meet_words(&bytes, &access, &view);
         if actor.races_allowed {
-            self.fences.pin_all();
+            self.common.fences.pin_all();
             return None;
         }
-        let found = self.shadow.plain_conflict(&bytes, write, &view).or(with_atomic);
-        self.shadow.record(&bytes, &access, &view);
+        let found = shadow.plain_conflict(&bytes, write, &view).or(with_atomic);
+        shadow.record(&bytes, &access, &view);
         let (other, offset) = found?;
         let (first, second) = match other.time > begun.time {
             true => (Event { flags: access.flags | is::IN_FLIGHT, ..access }, other),
             false => (other, access),
         };
-        Some(Conflict { first, second, offset, mixed_sizes: false })
+        Some(Conflict { first, second, offset: base + offset, mixed_sizes: false })
     }
 
     /// These lanes of the warp whose first lane is `slot` and `thread` arrive at a named barrier.
@@ -112,10 +125,10 @@ impl Checker {
             let thread = &mut self.threads[slot];
             left.past.join(&thread.past);
             left.news.join(&thread.news);
-            thread.since = self.now + 1;
+            thread.since = self.common.now + 1;
         }
-        left.past.advance(self.height, thread / 32, lanes, self.now);
-        self.now += 1;
+        left.past.advance(self.height, thread / 32, lanes, self.common.now);
+        self.common.now += 1;
     }
 
     /// A [`barrier`](Self::barrier) whose lanes also take what was `left` at it.

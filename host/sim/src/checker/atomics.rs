@@ -70,10 +70,11 @@ impl Checker {
         offset: usize,
         rng: &mut Rng,
     ) -> (usize, u64) {
-        let (past, pinned) = (&self.threads[actor.slot as usize].past, &self.fences.pinned);
-        let Checker { padded, height, .. } = *self;
-        let view = Viewpoint { thread: actor.thread, past, pinned, padded, height };
-        let location = self.shadow.word(&(offset..offset + word.bytes()));
+        let (past, pinned) = (&self.threads[actor.slot as usize].past, &self.common.fences.pinned);
+        let Checker { numbering, height, .. } = *self;
+        let view = Viewpoint { thread: actor.thread, past, pinned, numbering, height };
+        let (shadow, _, bytes) = self.common.shadows.of(offset..offset + word.bytes());
+        let location = shadow.word(&bytes);
         location.settle(word.get());
         let place = location.pick_place(&view, rng);
         (place, location.stores[place - 1].value)
@@ -91,19 +92,21 @@ impl Checker {
             flags |= is::WIDENED;
         }
         let mut access = self.event(actor, flags);
-        let Checker { padded, height, .. } = *self;
-        let (address, block) = (op.word.address(), actor.thread / padded);
-        let bytes = op.offset.map(|offset| offset..offset + op.word.bytes());
+        let Checker { numbering, height, .. } = *self;
+        let (address, block) = (op.word.address(), numbering.block_of(actor.thread));
+        // A slot that no other launch has.
+        let block_slot = numbering.first + actor.block_slot;
+        let mut shadowed = op.offset.map(|at| self.common.shadows.of(at..at + op.word.bytes()));
 
-        let location = match &bytes {
-            None => self.foreign.entry(address).or_default(),
-            Some(bytes) => self.shadow.word(bytes),
+        let location = match &mut shadowed {
+            None => self.common.foreign.entry(address).or_default(),
+            Some((shadow, _, bytes)) => shadow.word(bytes),
         };
         let newest = op.word.get();
         location.settle(newest);
         let thread = &mut self.threads[actor.slot as usize];
-        let (past, pinned) = (&thread.past, &self.fences.pinned);
-        let view = Viewpoint { thread: actor.thread, past, pinned, padded, height };
+        let (past, pinned) = (&thread.past, &self.common.fences.pinned);
+        let view = Viewpoint { thread: actor.thread, past, pinned, numbering, height };
         let mut write_index = op.place.unwrap_or(location.stores.len());
         let mut read_index = write_index - 1;
         match &mut op.choices {
@@ -118,9 +121,9 @@ impl Checker {
         let follows = if op.reads { read_index } else { write_index - 1 };
         location.share_news(&mut thread.news, follows, op.writes.is_some());
         if actor.races_allowed {
-            self.fences.pin_all();
+            self.common.fences.pin_all();
         } else if follows + 1 < location.stores.len() {
-            self.fences.pin(&thread.news);
+            self.common.fences.pin(&thread.news);
         }
 
         let source = &location.stores[read_index];
@@ -130,7 +133,7 @@ impl Checker {
             let mut released = Scoped::default();
             if source.morally_strong_with(&access, block) {
                 access.flags |= is::OBSERVING;
-                released = location.released(read_index, block, actor.block_slot);
+                released = location.released(read_index, block, block_slot);
             }
             if !op.reduction {
                 thread.observe(op.word, released, &access);
@@ -143,7 +146,7 @@ impl Checker {
             }
             let Scoped { block: to_block, device: to_device } =
                 thread.publish(op.word, &access, height);
-            let (time, block_slot, flags) = (access.time, actor.block_slot, access.flags);
+            let (time, flags) = (access.time, access.flags);
             let news = thread.news.clone();
             location.insert(
                 write_index,
@@ -152,28 +155,29 @@ impl Checker {
         }
 
         let mut conflict = None;
-        if let Some(bytes) = bytes {
-            let (past, pinned) = (&thread.past, &self.fences.pinned);
-            let view = Viewpoint { thread: actor.thread, past, pinned, padded, height };
+        if let Some((shadow, base, bytes)) = shadowed {
+            let (past, pinned) = (&thread.past, &self.common.fences.pinned);
+            let view = Viewpoint { thread: actor.thread, past, pinned, numbering, height };
             let mut found = |earlier: Option<(Event, usize)>, mixed_sizes| {
                 if let (Some((first, offset)), None, false) =
                     (earlier, &conflict, actor.races_allowed)
                 {
+                    let offset = base + offset;
                     conflict = Some(Conflict { first, second: access, offset, mixed_sizes });
                 }
             };
-            found(self.shadow.plain_conflict(&bytes, access.is(is::WRITE), &view), false);
-            for word in self.shadow.words(bytes.start).iter_mut().filter(|w| w.overlaps(&bytes)) {
+            found(shadow.plain_conflict(&bytes, access.is(is::WRITE), &view), false);
+            for word in shadow.words(bytes.start).iter_mut().filter(|w| w.overlaps(&bytes)) {
                 let (same, offset) = (word.bytes == bytes, word.bytes.start.max(bytes.start));
                 found(word.conflict(&access, same, &view).map(|first| (first, offset)), !same);
                 if !same && access.is(is::WRITE) {
                     word.overwritten(false);
                 }
             }
-            self.shadow.record_atomic(&bytes, access, block);
+            shadow.record_atomic(&bytes, access, block);
         }
-        self.now += 1;
-        thread.since = self.now;
+        self.common.now += 1;
+        thread.since = self.common.now;
         self.journal(access);
         (value, conflict)
     }

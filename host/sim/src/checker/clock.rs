@@ -12,9 +12,10 @@
 //! So the nodes that [gather](Clock::gather) them are *reserved*: no thread continues those.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::rc::Rc;
 
-/// A thread, numbered over the whole launch with blocks padded to whole warps.
+/// A thread, numbered over all launches that are checked together. Blocks are padded to whole warps.
 pub type ThreadId = u32;
 /// A moment. It advances at each synchronizing operation of any thread; 0 is before the launch.
 pub type Time = u32;
@@ -138,6 +139,34 @@ impl Clock {
         }
     }
 
+    /// A clock that has all the lanes of these warps at `time`. Whole parts of it are one node.
+    pub fn spanning(height: u32, warps: Range<u32>, time: Time) -> Clock {
+        if warps.is_empty() {
+            return Clock::default();
+        }
+        let Some(below) = height.checked_sub(1) else {
+            return Node::after(&[], Body::Lanes([time; 32]));
+        };
+        let (shift, mut whole) = (below * FANOUT_BITS, None);
+        let children = std::array::from_fn(|index| {
+            let own = |warp: u32| warp.saturating_sub((index as u32) << shift).min(1 << shift);
+            let (part, warps) =
+                (|it| Clock::spanning(below, it, time), own(warps.start)..own(warps.end));
+            match warps.len() == 1 << shift {
+                true => Clock::clone(whole.get_or_insert_with(|| part(warps))),
+                false => part(warps),
+            }
+        });
+        Node::after(&[], Body::Children { shift: shift as u8, children })
+    }
+
+    /// Numbers this thread's next lineages from `next` or later, and returns where it has got to.
+    /// Clocks that move to another thread must take that with them.
+    pub fn number_from(next: u64) -> u64 {
+        LINEAGES.set(LINEAGES.get().max(next));
+        LINEAGES.get()
+    }
+
     /// The part for one sixteenth of the warps, of a clock that is not a leaf.
     pub fn child(&self, index: usize) -> Clock {
         match self.0.as_ref().map(|node| &node.body) {
@@ -232,6 +261,15 @@ fn join_nodes(a: &Node, b: &Node, gathers: bool) -> Joined {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_span_has_its_warps_and_no_others() {
+        for warps in [0..0, 0..1, 5..16, 15..17, 16..512, 255..4096, 0..4096] {
+            let clock = Clock::spanning(3, warps.clone(), 7);
+            let is_right = |thread| (clock.get(thread) == 7) == warps.contains(&(thread / 32));
+            assert!((0..4096 * 32).step_by(31).all(is_right), "{warps:?}");
+        }
+    }
 
     #[test]
     fn clocks_agree_with_plain_vectors() {

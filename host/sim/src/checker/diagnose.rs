@@ -6,7 +6,8 @@
 
 use super::clock::{ThreadId, Time};
 use super::event::{Event, is};
-use super::{Checker, Conflict, JOURNAL};
+use super::past::Numbering;
+use super::{Checker, Common, Conflict, JOURNAL};
 use crate::Cause;
 use crate::model::lanes;
 use rustc_hash::FxHashMap;
@@ -45,8 +46,8 @@ fn keep_better<K: Hash + Eq>(best: &mut FxHashMap<K, Repairs>, key: K, repairs: 
 }
 
 #[derive(Default)]
-struct Search {
-    padded: u32,
+struct Search<'a> {
+    numberings: &'a [Numbering],
     /// The threads that could know of the first access.
     knowing: FxHashMap<ThreadId, Repairs>,
     /// What each thread's release fence has readied, and what its reads have left for an acquire.
@@ -56,10 +57,10 @@ struct Search {
     stores: FxHashMap<Time, (Event, Message)>,
 }
 
-impl Search {
+impl Search<'_> {
     /// `repairs`, and those that would make the two operations morally strong.
     fn widened(&self, repairs: Repairs, pair: [&Event; 2]) -> Repairs {
-        let apart = pair[0].thread / self.padded != pair[1].thread / self.padded;
+        let apart = !Common::are_in_one_block(self.numberings, pair.map(|event| event.thread));
         let narrow = pair.into_iter().filter(|event| apart && !event.is(is::WIDE));
         narrow.fold(repairs, |repairs, event| lacking(repairs, Cause::ScopeTooNarrow, event))
     }
@@ -132,10 +133,10 @@ impl Checker {
             return (Cause::ScopeTooNarrow, Vec::new());
         }
 
-        let journal = self.journal.make_contiguous();
+        let journal = self.common.journal.make_contiguous();
         let forgotten = journal.len() == JOURNAL && journal[0].time > first.time;
         let since = &journal[journal.partition_point(|event| event.time < first.time)..];
-        let mut search = Search { padded: self.padded, ..Search::default() };
+        let mut search = Search { numberings: &self.common.numberings, ..Search::default() };
         search.knowing.insert(first.thread, Vec::new());
         for events in since.chunk_by(|a, b| a.time == b.time) {
             match &events[0] {

@@ -27,18 +27,23 @@ impl Pinned {
 }
 
 #[derive(Clone, Default)]
-struct Block {
+pub struct Block {
     /// What the block's `fence.sc` operations have released.
     released: Clock,
     /// The news that its exited threads had. A meeting that goes on without them learns it.
     left_behind: Clock,
 }
 
+impl Block {
+    pub fn leave(&mut self, news: &Clock) {
+        self.left_behind.join(news);
+    }
+}
+
+/// What the `fence.sc` operations of the whole device have done.
 #[derive(Default)]
 pub struct Fences {
-    /// By block slot.
-    blocks: Vec<Block>,
-    /// What the `fence.sc` operations have released to the device.
+    /// What they have released.
     released: Clock,
     /// The time of the latest; 0 before the first.
     latest: Time,
@@ -46,18 +51,6 @@ pub struct Fences {
 }
 
 impl Fences {
-    pub fn new(block_slots: u32) -> Fences {
-        Fences { blocks: vec![Block::default(); block_slots as usize], ..Fences::default() }
-    }
-
-    pub fn start_block(&mut self, block_slot: usize) {
-        self.blocks[block_slot] = Block::default();
-    }
-
-    pub fn leave(&mut self, block_slot: u32, news: &Clock) {
-        self.blocks[block_slot as usize].left_behind.join(news);
-    }
-
     /// For an access that goes behind a store which ran earlier: that store's thread is gone, and
     /// the news cannot catch up with it.
     pub fn pin(&mut self, news: &Clock) {
@@ -80,26 +73,28 @@ impl Checker {
         }
         if fence.is(is::SEQ_CST) {
             let (in_block, on_device) = (
-                &mut self.fences.blocks[actor.block_slot as usize].released,
-                &mut self.fences.released,
+                &mut self.blocks[actor.block_slot as usize].released,
+                &mut self.common.fences.released,
             );
             if fence.is(is::WIDE) {
                 in_block.join(on_device);
             }
-            past.fence(in_block, news, |clock| clock.advance(self.height, warp, lane, self.now));
+            past.fence(in_block, news, |clock| {
+                clock.advance(self.height, warp, lane, self.common.now)
+            });
             (*in_block, *news) = (past.as_run().clone(), past.forced().clone());
             if fence.is(is::WIDE) {
                 *on_device = in_block.clone();
             }
-            self.fences.latest = self.now;
+            self.common.fences.latest = self.common.now;
         } else if fence.is(is::RELEASE) {
-            past.advance(self.height, warp, lane, self.now);
+            past.advance(self.height, warp, lane, self.common.now);
         }
         if fence.is(is::RELEASE) {
             fenced.released.release(past, &fence);
         }
-        self.now += 1;
-        *since = self.now;
+        self.common.now += 1;
+        *since = self.common.now;
         self.journal(fence);
     }
 
@@ -107,10 +102,10 @@ impl Checker {
     /// lane is `slot`. It orders no memory, but each of them learns what the others know.
     #[inline]
     pub fn meet(&mut self, slot: u32, masks: &[u32]) {
-        if self.fences.latest == 0 {
+        if self.common.fences.latest == 0 {
             return;
         }
-        let mut news = self.fences.blocks[(slot / self.padded) as usize].left_behind.clone();
+        let mut news = self.blocks[(slot / self.numbering.padded) as usize].left_behind.clone();
         slots_of(slot, masks).for_each(|slot| news.join(&self.threads[slot].news));
         slots_of(slot, masks).for_each(|slot| self.threads[slot].news = news.clone());
     }

@@ -223,9 +223,11 @@ impl Location {
                 || (only_narrow && earlier.is(is::WIDE));
             (!harmless).then_some((earlier.thread, earlier.time))
         };
-        let first = view.block_of(view.thread) * view.padded;
-        let excused =
-            if same_word { first..first + view.padded } else { view.thread..view.thread + 1 };
+        let excused = if same_word {
+            view.numbering.around(view.thread)
+        } else {
+            view.thread..view.thread + 1
+        };
         let summaries = self.summaries.get_or_insert_default();
         let summary = &mut summaries[usize::from(only_writes)][usize::from(only_narrow)];
         summary.precedes(view, &self.accesses, could_race, excused)
@@ -234,7 +236,7 @@ impl Location {
     /// An earlier access to this word that races with `access`. `same_word` says that it is an
     /// atomic access of this word's address and size.
     pub fn conflict(&mut self, access: &Event, same_word: bool, view: &Viewpoint) -> Option<Event> {
-        let block = view.block_of(access.thread);
+        let block = view.numbering.block_of(access.thread);
         let all_strong = self.blocks == (block, block) || (access.is(is::WIDE) && !self.any_narrow);
         let no_write_in_the_way = !self.any_write || view.past.descends_from(&self.after_writes);
         if (same_word && all_strong) || (!access.is(is::WRITE) && no_write_in_the_way) {
@@ -265,7 +267,7 @@ impl Location {
                 continue;
             }
             let strong = same_word
-                && (view.block_of(earlier.thread) == block
+                && (view.numbering.block_of(earlier.thread) == block
                     || earlier.flags & access.flags & is::WIDE != 0);
             if access.is(is::ATOMIC)
                 && (earlier.flags | access.flags) & is::WIDENED != 0

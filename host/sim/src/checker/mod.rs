@@ -11,9 +11,11 @@ mod clock;
 mod diagnose;
 mod event;
 mod fences;
+mod launches;
 mod location;
 mod past;
 mod shadow;
+mod shadows;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -24,18 +26,16 @@ pub use atomics::AtomicAccess;
 pub use clock::NODES_JOINED;
 pub use clock::{ThreadId, Time};
 pub use event::{Event, is};
+pub use launches::Common;
 
-use crate::Fault;
 use crate::model::{Word, lanes};
 use crate::program::{Fatal, Origin};
 use clock::Clock;
 use event::Sites;
-use fences::Fences;
 use location::Location;
-use past::{Past, Viewpoint};
+use past::{Numbering, Past, Viewpoint};
 use rustc_hash::FxHashMap;
-use shadow::Shadow;
-use std::collections::VecDeque;
+use shadows::Shadows;
 use std::ops::Range;
 
 /// The most threads, counted in whole warps, of a checked launch.
@@ -73,7 +73,7 @@ pub struct Conflict {
 
 /// What is released to, or can be acquired by, operations of each scope.
 #[derive(Clone, Default)]
-struct Scoped {
+pub struct Scoped {
     /// From the same block: an operation of any scope will do.
     block: Past,
     /// From any block: both sides need device scope.
@@ -142,66 +142,77 @@ fn tally(_records: usize) {
 }
 
 pub struct Checker {
-    /// The threads of a block, rounded up to whole warps.
-    padded: u32,
+    numbering: Numbering,
     height: u32,
-    now: Time,
     threads: Vec<Thread>,
-    /// By block slot, when its block started.
+    /// By block slot, when its block started, and its fences.
     starts: Vec<Time>,
-    fences: Fences,
-    shadow: Shadow,
-    /// By address, the atomic words outside the shadow. They synchronize, and are not checked.
-    foreign: FxHashMap<usize, Location>,
-    sites: Sites,
-    /// The latest synchronizing operations, oldest first.
-    journal: VecDeque<Event>,
+    blocks: Vec<fences::Block>,
+    /// Among other launches: what its threads start with, and what those that have exited had.
+    ends: Option<[Left; 2]>,
+    pub common: Common,
 }
 
 impl Checker {
+    /// One for a launch that runs alone, with a shadow of this many `bytes`.
     pub fn new(blocks: u64, block_slots: u32, padded: u32, bytes: usize) -> Result<Checker, Fatal> {
-        let no_room = Fault::OutOfHostMemory { requested: (Shadow::COST * bytes) as u64 };
-        Ok(Checker {
-            padded,
-            height: Clock::height(blocks * u64::from(padded / 32)),
-            now: 1,
-            threads: (0..block_slots * padded).map(|_| Thread::default()).collect(),
+        let (mut common, numbering) = (Common::default(), Numbering { first: 0, padded });
+        common.shadows.add(bytes)?;
+        common.numberings.push(numbering);
+        let height = Clock::height(blocks * u64::from(padded / 32));
+        Ok(Checker::with(common, numbering, height, block_slots))
+    }
+
+    fn with(common: Common, numbering: Numbering, height: u32, block_slots: u32) -> Checker {
+        Checker {
+            numbering,
+            height,
+            threads: (0..block_slots * numbering.padded).map(|_| Thread::default()).collect(),
             starts: vec![1; block_slots as usize],
-            fences: Fences::new(block_slots),
-            shadow: Shadow::new(bytes).ok_or(no_room)?,
-            foreign: FxHashMap::default(),
-            sites: Sites::default(),
-            journal: VecDeque::new(),
-        })
+            blocks: vec![fences::Block::default(); block_slots as usize],
+            ends: None,
+            common,
+        }
     }
 
     /// `shared` is the block's shared memory, as offsets in the shadow.
     pub fn start_block(&mut self, block_slot: usize, shared: Range<usize>) {
-        self.starts[block_slot] = self.now;
-        self.fences.start_block(block_slot);
-        self.shadow.clear(shared);
+        self.starts[block_slot] = self.common.now;
+        self.blocks[block_slot] = fences::Block::default();
+        let (shadow, _, shared) = self.common.shadows.of(shared);
+        shadow.clear(shared);
+        if let Some([start, _]) = &self.ends {
+            let padded = self.numbering.padded as usize;
+            for thread in &mut self.threads[block_slot * padded..][..padded] {
+                (thread.past, thread.news) = (start.past.clone(), start.news.clone());
+            }
+        }
     }
 
     #[inline]
     pub fn exit(&mut self, slot: u32) {
         let thread = &mut self.threads[slot as usize];
         if !thread.news.is_empty() {
-            self.fences.leave(slot / self.padded, &thread.news);
+            self.blocks[(slot / self.numbering.padded) as usize].leave(&thread.news);
         } else if thread.since == 0 {
             return;
+        }
+        if let Some([_, end]) = &mut self.ends {
+            end.past.join(&thread.past);
+            end.news.join(&thread.news);
         }
         *thread = Thread::default();
     }
 
     pub fn site(&self, event: &Event) -> Origin {
-        self.sites.site(event.site)
+        self.common.sites.site(event.site)
     }
 
     /// What the launch has outgrown, if anything: its name, its size and the limit.
     pub fn outgrown(&self) -> Option<(&'static str, u64, u64)> {
         let sizes = [
-            ("accesses on record", self.shadow.on_record() as u64, MAX_SPILLED),
-            ("synchronizing operations", self.now.into(), MAX_TIME),
+            ("accesses on record", self.common.shadows.on_record() as u64, MAX_SPILLED),
+            ("synchronizing operations", self.common.now.into(), MAX_TIME),
         ];
         sizes.into_iter().find(|(_, size, limit)| size > limit)
     }
@@ -211,18 +222,18 @@ impl Checker {
         let flags = if actor.races_allowed { flags | is::EXEMPT } else { flags };
         Event {
             thread: actor.thread,
-            time: self.now,
-            site: self.sites.id(actor.site),
+            time: self.common.now,
+            site: self.common.sites.id(actor.site),
             detail: 0,
             flags,
         }
     }
 
     fn journal(&mut self, event: Event) {
-        if self.journal.len() == JOURNAL {
-            self.journal.pop_front();
+        if self.common.journal.len() == JOURNAL {
+            self.common.journal.pop_front();
         }
-        self.journal.push_back(event);
+        self.common.journal.push_back(event);
     }
 
     /// A plain access to these bytes of the shadow.
@@ -231,19 +242,20 @@ impl Checker {
         let Thread { past, since, .. } = &self.threads[actor.slot as usize];
         // Any moment since then orders it alike, and the lanes of a warp mostly share this one.
         access.time = self.starts[actor.block_slot as usize].max(*since);
-        let Checker { padded, height, fences: Fences { ref pinned, .. }, .. } = *self;
-        let view = Viewpoint { thread: actor.thread, past, pinned, padded, height };
-        let with_atomic = self.shadow.meet_words(&bytes, &access, &view);
+        let (numbering, height, pinned) = (self.numbering, self.height, &self.common.fences.pinned);
+        let view = Viewpoint { thread: actor.thread, past, pinned, numbering, height };
+        let (shadow, base, bytes) = self.common.shadows.of(bytes);
+        let with_atomic = shadow.meet_words(&bytes, &access, &view);
         if actor.races_allowed {
-            self.fences.pin_all();
+            self.common.fences.pin_all();
             return None;
         }
-        let earlier = self.shadow.plain_conflict(&bytes, write, &view).or(with_atomic);
-        self.shadow.record(&bytes, &access, &view);
+        let earlier = shadow.plain_conflict(&bytes, write, &view).or(with_atomic);
+        shadow.record(&bytes, &access, &view);
         earlier.map(|(first, offset)| Conflict {
             first,
             second: access,
-            offset,
+            offset: base + offset,
             mixed_sizes: false,
         })
     }
@@ -255,20 +267,21 @@ impl Checker {
         let mut merged = Past::default();
         slots_of(slot, masks).for_each(|slot| merged.join(&self.threads[slot].past));
         for (warp, &mask) in (0..).zip(masks).filter(|(_, mask)| **mask != 0) {
-            merged.advance(self.height, thread / 32 + warp, mask, self.now);
-            let (thread, time) = (thread + warp * 32, self.now);
+            merged.advance(self.height, thread / 32 + warp, mask, self.common.now);
+            let (thread, time) = (thread + warp * 32, self.common.now);
             self.journal(Event { thread, time, site: 0, detail: mask, flags: is::BARRIER });
         }
-        self.now += 1;
+        self.common.now += 1;
         slots_of(slot, masks).for_each(|slot| {
             let thread = &mut self.threads[slot];
-            (thread.past, thread.since) = (merged.clone(), self.now);
+            (thread.past, thread.since) = (merged.clone(), self.common.now);
         });
     }
 
     /// The atomic operation that last changed the word at this offset in the shadow.
     pub fn last_change(&self, offset: usize) -> Option<Event> {
-        let words = self.shadow.words_if_any(offset).iter();
+        let (shadow, offset) = self.common.shadows.at(offset)?;
+        let words = shadow.words_if_any(offset).iter();
         words.filter(|word| word.bytes.contains(&offset)).find_map(|word| word.last_change)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::clock::{Clock, ThreadId, Time};
 use super::fences::Pinned;
+use std::ops::Range;
 
 /// Two clocks, which differ only once a `fence.sc` is behind their owner: see [`super::fences`].
 #[derive(Clone, Default)]
@@ -10,6 +11,12 @@ pub struct Past {
     as_run: Clock,
     /// With them ordered only where they have to be. Empty while it would be the same.
     forced: Clock,
+}
+
+impl From<Clock> for Past {
+    fn from(as_run: Clock) -> Past {
+        Past { as_run, forced: Clock::default() }
+    }
 }
 
 impl Past {
@@ -80,13 +87,34 @@ impl Past {
     }
 }
 
+/// How a launch numbers its threads.
+#[derive(Clone, Copy)]
+pub struct Numbering {
+    pub first: ThreadId,
+    /// The threads of a block, rounded up to whole warps.
+    pub padded: u32,
+}
+
+impl Numbering {
+    /// A number that no other block has, if the thread is of this launch. If not, none of its blocks'.
+    #[inline]
+    pub fn block_of(self, thread: ThreadId) -> u32 {
+        self.first.wrapping_add(thread.wrapping_sub(self.first) / self.padded)
+    }
+
+    /// The threads of the block that has this one.
+    pub fn around(self, thread: ThreadId) -> Range<ThreadId> {
+        let start = thread - (thread - self.first) % self.padded;
+        start..start + self.padded
+    }
+}
+
 /// One thread's view of the accesses before its own.
 pub struct Viewpoint<'a> {
     pub thread: ThreadId,
     pub past: &'a Past,
     pub pinned: &'a Pinned,
-    /// The threads of a block, rounded up to whole warps.
-    pub padded: u32,
+    pub numbering: Numbering,
     /// The height of the launch's clocks.
     pub height: u32,
 }
@@ -110,9 +138,5 @@ impl Viewpoint<'_> {
         let Past { as_run, forced } = self.past;
         as_run.get(thread) >= time
             && (forced.is_empty() || forced.get(thread) >= time || self.pinned.holds(thread, time))
-    }
-
-    pub fn block_of(&self, thread: ThreadId) -> u32 {
-        thread / self.padded
     }
 }

@@ -27,6 +27,7 @@ impl Engine<'_> {
                 let changed = word.get() != old;
                 if changed {
                     self.watch.memory_changed();
+                    self.tell_others(word.address());
                 }
                 self.threads[slot].polling.note(word, old, changed, site);
                 if changed || woken {
@@ -67,7 +68,7 @@ impl Engine<'_> {
             block_slot: self.grid.shape.block_slot(slot) as u32,
             thread: (who.ordinal as u32)
                 .wrapping_mul(self.grid.shape.padded)
-                .wrapping_add(who.index),
+                .wrapping_add(who.index + self.grid.shape.first),
             site: request.site,
             races_allowed: request.races_allowed,
         }

@@ -9,6 +9,8 @@ use std::ops::Range;
 /// How a launch's threads are laid out over the slots.
 #[derive(Clone, Copy)]
 pub struct Shape {
+    /// The checker's number for its first thread.
+    pub first: u32,
     pub blocks: u64,
     /// How many blocks can be resident at once.
     pub block_slots: u32,
@@ -33,9 +35,15 @@ impl Shape {
         slot % self.padded
     }
 
+    /// The checker's numbers for its threads.
+    pub fn threads(&self) -> Range<u32> {
+        self.first..self.first.saturating_add((self.blocks as u32).saturating_mul(self.padded))
+    }
+
     /// The thread that the checker knows by this number.
     pub fn who_is(&self, thread: u32) -> Who {
-        Who { ordinal: (thread / self.padded).into(), index: thread % self.padded }
+        let own = thread.wrapping_sub(self.first);
+        Who { ordinal: (own / self.padded).into(), index: own % self.padded }
     }
 
     pub fn slots_of(&self, block_slot: usize) -> Range<Slot> {
@@ -52,6 +60,7 @@ pub struct Who {
     pub index: u32,
 }
 
+#[derive(Clone)]
 pub struct Grid {
     pub shape: Shape,
     dimensions: [[u32; 3]; 2],
@@ -124,6 +133,6 @@ impl Grid {
 
     pub fn thread_at(&self, who: Who, source: Source) -> ThreadAt {
         let thread = coordinates(who.index.into(), self.dimensions[1]);
-        ThreadAt { block: self.block_of(who.ordinal), thread, source }
+        ThreadAt { block: self.block_of(who.ordinal), thread, source, launch: None }
     }
 }

@@ -1,9 +1,10 @@
 //! Runs a launch: starts blocks, steps the threads of a [`Program`], and collects faults.
 //!
 //! Each part owns its state. The engine joins them, here, in `access` and `gather`, and beside
-//! the state of `copies`, `named` and `phases`.
+//! the state of `company`, `copies`, `named` and `phases`.
 
 mod access;
+mod company;
 mod copies;
 mod crowds;
 mod findings;
@@ -29,8 +30,10 @@ mod watch;
 pub use stage::{Stage, refusal, run};
 
 use crate::checker::Checker;
-use crate::program::{Collective, Fatal, Op, Program, Slot};
+use crate::program::{Collective, Fatal, Op, Program, Slot, Sources};
+use crate::seat::Why;
 use crate::{Fault, Policy, Report};
+use company::Company;
 use copies::Copies;
 use fastrand::Rng;
 use findings::Findings;
@@ -53,6 +56,8 @@ const UNCROWDED: usize = 64;
 struct Engine<'a> {
     stage: &'a Stage<'a>,
     program: &'a mut dyn Program,
+    sources: Sources,
+    company: Company,
     grid: Grid,
     threads: Threads,
     turns: Turns,
@@ -67,6 +72,25 @@ struct Engine<'a> {
     findings: Findings,
 }
 
+/// It borrows only those parts of the engine that are in it.
+macro_rules! scene {
+    ($engine:ident) => {
+        Scene {
+            program: &*$engine.program,
+            sources: &*$engine.sources,
+            seat: $engine.stage.launch.seat,
+            space: &$engine.stage.space,
+            grid: &$engine.grid,
+            threads: &$engine.threads,
+            meetings: &$engine.meetings,
+            named: &$engine.named,
+            phases: &$engine.phases,
+            holders: &$engine.holders,
+            checker: $engine.checker.as_ref(),
+        }
+    };
+}
+
 impl Stage<'_> {
     /// Runs `program` to its end or its first fatal fault. `progress` hears of finished blocks.
     pub fn play(&self, program: &mut dyn Program, progress: &mut dyn FnMut(u64)) -> Played {
@@ -74,13 +98,15 @@ impl Stage<'_> {
         let seed = options.replay.seed;
         let checker =
             || Checker::new(shape.blocks, shape.block_slots, shape.padded, space.shadow_bytes());
-        let checker = match options.checked.then(checker).transpose() {
+        let checker = match (options.checked && launch.seat.is_none()).then(checker).transpose() {
             Ok(checker) => checker,
             Err(fault) => return Played(*refusal(*fault, launch, options), 0),
         };
         let mut engine = Engine {
             stage: self,
+            sources: program.sources(),
             program,
+            company: Company::default(),
             grid: Grid::new(launch, *shape, options),
             threads: Threads::new(shape.slots()),
             turns: Turns::new(options, shape.slots()),
@@ -94,14 +120,18 @@ impl Stage<'_> {
             checker,
             findings: Findings::default(),
         };
+        engine.take_seat();
         if let Err(fault) = engine.run(progress) {
             engine.land_all_copies();
             engine.findings.faults.push(*fault);
         }
+        engine.pause(Why::Ended, None);
         let preempted = engine.turns.preempted.iter();
         let preempted = preempted.map(|&(who, site)| engine.scene().thread_at(who, site)).collect();
         let Engine { findings: Findings { faults, warnings, .. }, turns, watch, .. } = engine;
-        if let Some((recorder, recorded)) = options.recorder.as_ref().zip(turns.recorded) {
+        if let Some((recorder, recorded)) = options.recorder.as_ref().zip(turns.recorded)
+            && launch.seat.is_none()
+        {
             recorder.launch_ended(recorded, watch.steps);
         }
         let (preemptions, blank) = (turns.preemptions, stage::blank_report(launch, options));
@@ -116,9 +146,13 @@ impl Engine<'_> {
         while reported < self.grid.shape.blocks {
             let faulted = !self.findings.faults.is_empty();
             let Some(slot) = self.turns.next(running, &self.grid, &self.threads, faulted) else {
-                if !self.open_block_slots(self.grid.opened())
+                if self.turns.allowance == 0 {
+                    self.pause(Why::TurnOver, running);
+                } else if !self.open_block_slots(self.grid.opened())
                     && !self.parking.crowds.wake_more(&mut |slot| self.turns.scheduler.push(slot))
+                    && !self.pause(Why::Idle, None)
                     && !self.rouse()
+                    && !self.pause(Why::Stuck, None)
                 {
                     return Err(self.scene().deadlock(&Default::default()));
                 }
@@ -331,24 +365,17 @@ impl Engine<'_> {
         }
         self.turns.give_way |= self.watch.probing() || self.watch.idling();
         let (scene, _, watch) = self.split();
-        watch.look(&scene, slot, limit)
+        let looked = watch.look(&scene, slot, limit);
+        looked.or_else(|deadlock| if self.pause(Why::Stuck, None) { Ok(()) } else { Err(deadlock) })
     }
 
     fn scene(&self) -> Scene<'_> {
-        let Engine { stage, program, grid, threads, meetings, holders, checker, .. } = self;
-        let (program, checker) = (&**program, checker.as_ref());
-        let (space, named, phases) = (&stage.space, &self.named, &self.phases);
-        Scene { program, space, grid, threads, meetings, named, phases, holders, checker }
+        scene!(self)
     }
 
     /// The scene, beside the parts that are not in it.
     fn split(&mut self) -> (Scene<'_>, &mut Findings, &mut Watch) {
-        let Engine { stage, program, grid, threads, meetings, holders, checker, .. } = self;
-        let (program, checker) = (&**program, checker.as_ref());
-        let (space, named, phases) = (&stage.space, &self.named, &self.phases);
-        let scene =
-            Scene { program, space, grid, threads, meetings, named, phases, holders, checker };
-        (scene, &mut self.findings, &mut self.watch)
+        (scene!(self), &mut self.findings, &mut self.watch)
     }
 
     /// The source of a thread's free choices in its current step. It does not depend on what other

@@ -9,10 +9,12 @@ use super::space::Space;
 use super::threads::{State, Threads};
 use crate::checker::{Checker, Conflict, Event, is};
 use crate::program::{Fatal, Op, Origin, Program, Slot};
-use crate::{Access, Arrivals, Cause, Fault, Repair, Scope, ThreadAt};
+use crate::{Access, Arrivals, Cause, Fault, Repair, Scope, Seat, Source, ThreadAt};
 
 pub struct Scene<'a> {
     pub program: &'a dyn Program,
+    pub sources: &'a dyn Fn(Origin) -> Source,
+    pub seat: Option<&'a Seat>,
     pub space: &'a Space<'a>,
     pub grid: &'a Grid,
     pub threads: &'a Threads,
@@ -25,7 +27,7 @@ pub struct Scene<'a> {
 
 impl Scene<'_> {
     pub fn thread_at(&self, who: Who, site: Origin) -> ThreadAt {
-        self.grid.thread_at(who, self.program.source(site))
+        self.grid.thread_at(who, (self.sources)(site))
     }
 
     /// A thread at its latest request.
@@ -34,15 +36,23 @@ impl Scene<'_> {
     }
 
     pub fn author(&self, event: &Event) -> ThreadAt {
-        let who = self.grid.shape.who_is(event.thread);
-        self.thread_at(who, self.checker.expect("events come from it").site(event))
+        let site = self.checker.expect("events come from it").site(event);
+        match self.seat.filter(|_| !self.grid.shape.threads().contains(&event.thread)) {
+            None => self.thread_at(self.grid.shape.who_is(event.thread), site),
+            Some(seat) => {
+                let house = seat.house.borrow();
+                let other = house.member_with(event.thread);
+                let launch = Some(other.ticket.enqueued().into());
+                ThreadAt { launch, ..(other.thread_at)(event.thread, site) }
+            }
+        }
     }
 
     /// `short_wait` is a wait that left a copy of the race in flight.
     pub fn race(
         &self,
         conflict: &Conflict,
-        cause: Cause,
+        mut cause: Cause,
         repairs: &[(Cause, Event)],
         short_wait: Option<(Who, Origin)>,
     ) -> Fault {
@@ -62,19 +72,27 @@ impl Scene<'_> {
             by: self.thread_at(who, site),
         });
         let mut aliases = self.space.places_in_shadow(conflict.offset);
-        Fault::Race {
-            place: aliases.remove(0),
-            aliases,
-            first: access(&conflict.first),
-            second: access(&conflict.second),
-            cause,
-            repairs: repairs.iter().map(repair).chain(short_wait).collect(),
-            count: 1,
+        let (mut place, first, mut second) =
+            (aliases.remove(0), access(&conflict.first), access(&conflict.second));
+        let mut repairs = Vec::from_iter(repairs.iter().map(repair).chain(short_wait));
+        if let Some(seat) = self.seat.filter(|_| first.by.launch.is_some()) {
+            let house = seat.house.borrow();
+            let (own, other) = (&seat.ticket, house.member_with(conflict.first.thread));
+            second.by.launch = Some(own.enqueued().into());
+            // A copy has no name for its memory.
+            let address = self.space.address_of(conflict.offset).filter(|_| own.is_copy);
+            place = address.and_then(|address| other.place(address)).unwrap_or(place);
+            let event = own.failed_wait(&other.ticket).or_else(|| other.ticket.failed_wait(own));
+            if matches!(cause, Cause::NoSynchronization | Cause::Unknown | Cause::UnawaitedCopy) {
+                cause = event.as_ref().map_or(Cause::UnorderedStreams, |event| event.cause);
+            }
+            repairs.extend(event);
         }
+        Fault::Race { place, aliases, first, second, cause, repairs, count: 1 }
     }
 
     pub fn out_of_bounds(&self, slot: Slot, view: usize, index: usize, len: usize) -> Fatal {
-        let ThreadAt { block, thread, source } = self.asking(slot);
+        let ThreadAt { block, thread, source, .. } = self.asking(slot);
         let buffer = self.space.view_name(view, len);
         let (index, len, file, line) = (index as u64, len as u64, source.file, source.line);
         Box::new(Fault::OutOfBounds { index, len, buffer, file, line, block, thread })
@@ -95,7 +113,7 @@ impl Scene<'_> {
             match groups.iter_mut().find(|(first, _)| same(*first)) {
                 Some((_, group)) => group.threads.push(index),
                 None => {
-                    let source = self.program.source(request.site);
+                    let source = (self.sources)(request.site);
                     groups.push((slot, Arrivals { source, threads: vec![index] }));
                 }
             }
@@ -107,7 +125,7 @@ impl Scene<'_> {
     pub fn exited_before_barrier(&self, block_slot: usize, barrier: Origin) -> Fault {
         Fault::ExitedBeforeBarrier {
             block: self.grid.block_in(block_slot),
-            source: self.program.source(barrier),
+            source: (self.sources)(barrier),
             exited: self.exited_from(block_slot),
         }
     }

@@ -142,6 +142,7 @@ impl Scheduler {
 }
 
 /// The order in which blocks start.
+#[derive(Clone)]
 pub enum BlockOrder {
     Shuffled(Vec<u32>),
     /// Block `(start + n * stride) % blocks` is the `n`th; the stride is coprime with `blocks`.

@@ -2,6 +2,7 @@
 
 use crate::memory::POISON;
 use crate::program::Fatal;
+use crate::seat::House;
 use crate::{Fault, Launch, Memory, Place};
 use rustc_hash::FxHasher;
 use std::hash::Hasher;
@@ -77,6 +78,21 @@ impl<'a> Space<'a> {
         Ok(Space { launch, global, shared, stride, shared_shadow, arrays })
     }
 
+    /// The bytes of the allocations that hold the launch's buffers.
+    pub fn allocated_bytes(&self) -> usize {
+        let allocations = self.global.chunk_by(|a, b| std::ptr::eq(a.memory, b.memory));
+        allocations.map(|regions| regions[0].memory.len()).sum()
+    }
+
+    /// Has each region use the shadow of its allocation, which other launches use too.
+    pub fn share_shadows(&mut self, house: &mut House) -> Result<(), Fatal> {
+        for Region { memory, range, shadow } in &mut self.global {
+            *shadow = house.shadow_of(memory)? + (range.start - memory.as_ptr().addr());
+        }
+        self.shared_shadow = house.common.shadows.add(self.shared.len())?;
+        Ok(())
+    }
+
     /// The start of the shared memory of the block in this slot.
     pub fn shared_start(&self, block_slot: usize) -> *mut u8 {
         self.shared.as_ptr().wrapping_add(block_slot * self.stride)
@@ -147,10 +163,14 @@ impl<'a> Space<'a> {
         hasher.finish()
     }
 
+    /// The address that has this offset in the shadow.
+    pub fn address_of(&self, offset: usize) -> Option<usize> {
+        self.regions().find_map(|mut region| region.range.nth(offset.checked_sub(region.shadow)?))
+    }
+
     /// The element at an offset in the shadow, for a report: once for each argument that has it.
     pub fn places_in_shadow(&self, offset: usize) -> Vec<Place> {
-        let within = |region: Region| region.range.clone().nth(offset.checked_sub(region.shadow)?);
-        let address = self.regions().find_map(within);
+        let address = self.address_of(offset);
         let mut places = address.map(|address| self.places(address)).unwrap_or_default();
         if places.is_empty() {
             places.push(Place { buffer: "memory".to_owned(), index: offset as u64, shared: false });

@@ -41,14 +41,9 @@ pub fn refusal(fault: Fault, launch: &Launch, options: &Options) -> Box<Report> 
 
 pub fn blank_report(launch: &Launch, options: &Options) -> Report {
     Report {
-        kernel: launch.kernel.to_owned(),
-        faults: Vec::new(),
-        warnings: Vec::new(),
-        seed: options.replay.seed,
-        replay: options.replay.to_string(),
-        preemptions: 0,
-        preempted: Vec::new(),
+        launch: launch.seat.map(|seat| seat.ticket.enqueued()),
         few_resident: options.few_resident(launch),
+        ..Report::blank(launch.kernel, &options.replay)
     }
 }
 
@@ -59,10 +54,14 @@ fn refuse(reason: String) -> Fatal {
 impl<'a> Stage<'a> {
     fn new(launch: &'a Launch<'a>, options: &'a Options) -> Result<Stage<'a>, Fatal> {
         let shape = vet(launch, options)?;
-        let space = Space::new(launch, shape.block_slots as usize)?;
-        let (what, size, limit) = ("bytes of buffers", space.global_bytes() as u64, MAX_BYTES);
-        if options.checked && size > limit {
+        let mut space = Space::new(launch, shape.block_slots as usize)?;
+        let size = launch.seat.map_or(space.global_bytes(), |_| space.allocated_bytes()) as u64;
+        if options.checked && size > MAX_BYTES {
+            let (what, limit) = ("bytes of buffers", MAX_BYTES);
             return Err(Box::new(Fault::TooLarge { what, size, limit }));
+        }
+        if let Some(seat) = launch.seat.filter(|_| options.checked) {
+            space.share_shadows(&mut seat.house.borrow_mut())?;
         }
         Ok(Stage { launch, options, shape, space })
     }
@@ -84,10 +83,14 @@ fn vet(launch: &Launch, options: &Options) -> Result<Shape, Fatal> {
     if let Some(buffer) = launch.buffers.iter().find(|b| b.range.end > b.memory.len()) {
         return Err(refuse(format!("buffer `{}` reaches past its memory", buffer.name)));
     }
-    let all_threads = blocks.saturating_mul(threads.next_multiple_of(32));
-    if options.checked && all_threads > MAX_THREADS {
-        let (what, limit) = ("threads, counted in whole warps", MAX_THREADS);
-        return Err(Box::new(Fault::TooLarge { what, size: all_threads, limit }));
+    let first = launch.seat.map_or(0, |seat| seat.house.borrow().threads());
+    let size = blocks.saturating_mul(threads.next_multiple_of(32)).saturating_add(first.into());
+    if options.checked && size > MAX_THREADS {
+        let what = match first {
+            0 => "threads, counted in whole warps",
+            _ => "threads, with those since the host last waited for every stream",
+        };
+        return Err(Box::new(Fault::TooLarge { what, size, limit: MAX_THREADS }));
     }
     let block_threads = threads as u32;
     let capacity = options.resident_capacity(block_threads);
@@ -98,5 +101,11 @@ fn vet(launch: &Launch, options: &Options) -> Result<Shape, Fatal> {
     }
     let resident = options.few_resident(launch).map_or(capacity, |few| few.min(capacity));
     let block_slots = blocks.min(resident.into()) as u32;
-    Ok(Shape { blocks, block_slots, block_threads, padded: block_threads.next_multiple_of(32) })
+    Ok(Shape {
+        first,
+        blocks,
+        block_slots,
+        block_threads,
+        padded: block_threads.next_multiple_of(32),
+    })
 }

@@ -103,7 +103,7 @@ impl Scene<'_> {
                     }
                     _ => (request.site, None, 0),
                 };
-                let source = self.program.source(site);
+                let source = (self.sources)(site);
                 let group = *groups.entry((source.clone(), word, warp)).or_insert_with(|| {
                     let awaited = word.map_or_else(
                         || self.awaited_threads(slot),

@@ -15,6 +15,8 @@ pub struct Turns {
     pub scheduler: Scheduler,
     /// Whether the thread that just ran has nothing better to do than let another run.
     pub give_way: bool,
+    /// How many more turns it may hand out that are not written down, before other launches run.
+    pub allowance: u64,
     /// The written schedule, and the index of its turn in progress.
     written: Option<(Arc<[Turn]>, usize)>,
     pub recorded: Option<Vec<Turn>>,
@@ -29,11 +31,19 @@ impl Turns {
         Turns {
             scheduler: Scheduler::new(options, slots as usize),
             give_way: false,
+            allowance: u64::MAX,
             written: options.replay.turns.clone().map(|turns| (turns, 0)),
             recorded: options.recorder.as_ref().map(|_| Vec::new()),
             preemptions: 0,
             preempted: Vec::new(),
         }
+    }
+
+    /// Among other launches: hands out `allowance` turns, or only follows one that is `written`.
+    pub fn allow(&mut self, allowance: u64, written: Option<Turn>) {
+        let turns = written.map(|turn| Turn { launch: 0, ..turn });
+        self.written.iter_mut().for_each(|written| *written = (turns.as_slice().into(), 0));
+        self.allowance = allowance;
     }
 
     /// The thread that takes the next step. `running` took the last, and can take another. Nothing
@@ -47,8 +57,14 @@ impl Turns {
         faulted: bool,
     ) -> Option<Slot> {
         let give_way = std::mem::take(&mut self.give_way);
-        let written = self.written_turn(running, grid, threads);
-        let slot = written.or_else(|| self.scheduler.next(running, give_way))?;
+        let slot = match self.written_turn(running, grid, threads) {
+            Some(slot) => slot,
+            None if self.allowance == 0 => {
+                self.give_way = give_way;
+                return None;
+            }
+            None => self.scheduler.next(running, give_way).inspect(|_| self.allowance -= 1)?,
+        };
         if faulted {
             return Some(slot);
         }
@@ -62,7 +78,7 @@ impl Turns {
             let Who { ordinal, index } = grid.who(slot);
             let (thread, steps) = (ordinal << 10 | u64::from(index), threads[slot].steps + 1);
             recorded.pop_if(|last| last.thread == thread);
-            recorded.push(Turn { thread, steps });
+            recorded.push(Turn { launch: 0, thread, steps });
         }
         Some(slot)
     }
@@ -76,9 +92,9 @@ impl Turns {
     ) -> Option<Slot> {
         let (turns, next) = self.written.as_mut()?;
         loop {
-            let Turn { thread, steps } = *turns.get(*next)?;
+            let Turn { launch, thread, steps } = *turns.get(*next)?;
             let slot = grid.find(Who { ordinal: thread >> 10, index: thread as u32 % 1024 });
-            if let Some(slot) = slot.filter(|&slot| threads[slot].steps < steps)
+            if let Some(slot) = slot.filter(|&slot| launch == 0 && threads[slot].steps < steps)
                 && self.scheduler.switch_to(slot, running)
             {
                 return Some(slot);

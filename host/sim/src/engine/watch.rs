@@ -48,6 +48,10 @@ impl Watch {
         (self.last_change, self.probed_quiet) = (self.steps, 0);
     }
 
+    pub fn has_changed_since(&self, step: u64) -> bool {
+        self.last_change > step
+    }
+
     pub fn block_started(&mut self) {
         self.last_start = self.steps;
         self.memory_changed();

@@ -107,7 +107,7 @@ fn stranding_of(context: &Context, last: &Option<Request>) -> Fatal {
     }
     let unknown = Source { file: "<unknown>".to_owned(), line: 0, column: 0 };
     let source = last.and_then(|request| request.site.site()).map_or(unknown, Source::from);
-    let by = ThreadAt { block: context.block.get(), thread: context.thread, source };
+    let by = ThreadAt { block: context.block.get(), thread: context.thread, source, launch: None };
     Box::new(Fault::StackOverflow { on_source: true, by, limit: STACK_BYTES as u64 })
 }
 

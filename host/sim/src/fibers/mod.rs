@@ -9,11 +9,12 @@ mod stacks;
 
 pub use context::{call, context, lend_function};
 pub use panics::quietly;
+pub use stacks::Share;
 
 use crate::engine::{self, Stage};
 use crate::launch::coordinates;
-use crate::program::{Fatal, Origin, Program, Request, Slot};
-use crate::{Fault, Launch, Options, Outcome, Report, Source};
+use crate::program::{Fatal, Program, Request, Slot, Sources};
+use crate::{Fault, Launch, Options, Outcome, Report};
 use context::{Common, Context};
 use fiber::Fiber;
 use stacks::Stacks;
@@ -81,7 +82,7 @@ impl<'a> Fibers<'a> {
             body,
             contexts: (0..shape.slots()).map(context).collect(),
             fibers: (0..shape.slots()).map(|_| None).collect(),
-            stacks: Stacks::reserve(shape.block_slots * shape.block_threads),
+            stacks: Stacks::new(shape.block_slots * shape.block_threads, launch.seat.is_none()),
             always_unwind,
         }
     }
@@ -135,8 +136,8 @@ impl Program for Fibers<'_> {
         self.fibers[slot as usize].as_ref().is_some_and(|fiber| fiber.owns(address))
     }
 
-    fn source(&self, origin: Origin) -> Source {
-        origin.site().expect("a fiber's requests come from sites").into()
+    fn sources(&self) -> Sources {
+        Rc::new(|origin| origin.site().expect("a fiber's requests come from sites").into())
     }
 }
 

@@ -87,20 +87,39 @@ fn pool() -> MutexGuard<'static, Pool> {
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// One launch's share of the pool.
-pub struct Stacks {
-    free: Vec<Stack>,
-    reserved: u32,
-}
+/// The right to have this many stacks in use.
+pub struct Share(u32);
 
-impl Stacks {
-    pub fn reserve(threads: u32) -> Stacks {
+impl Share {
+    /// Waits until the budget has room. So a thread of the host must hold one at a time.
+    pub fn reserve(threads: u32) -> Share {
         let mut pool = RETURNED
             .wait_while(pool(), |pool| pool.reserved + threads > MAX_RESIDENT_THREADS)
             .unwrap_or_else(PoisonError::into_inner);
         pool.reserved += threads;
+        Share(threads)
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        pool().reserved -= self.0;
+        RETURNED.notify_all();
+    }
+}
+
+/// One launch's stacks.
+pub struct Stacks {
+    free: Vec<Stack>,
+    _share: Option<Share>,
+}
+
+impl Stacks {
+    /// A launch that `is_alone` reserves its share. Those that run together have one between them.
+    pub fn new(threads: u32, is_alone: bool) -> Stacks {
+        let (share, mut pool) = (is_alone.then(|| Share::reserve(threads)), pool());
         let keep = pool.free.len().saturating_sub(threads as usize);
-        Stacks { free: pool.free.split_off(keep), reserved: threads }
+        Stacks { free: pool.free.split_off(keep), _share: share }
     }
 
     /// The stack that was used last, and so is likeliest to be in the cache.
@@ -118,9 +137,6 @@ impl Stacks {
 
 impl Drop for Stacks {
     fn drop(&mut self) {
-        let mut pool = pool();
-        pool.free.append(&mut self.free);
-        pool.reserved -= self.reserved;
-        RETURNED.notify_all();
+        pool().free.append(&mut self.free);
     }
 }

@@ -60,8 +60,20 @@ impl Instance {
     pub fn new(module: Arc<Module>) -> std::result::Result<Instance, usize> {
         let bytes = module.contents.variable_bytes;
         let variables = Memory::zeroed(bytes, read::MOST_ALIGNMENT).ok_or(bytes)?;
-        module.contents.initial.iter().for_each(|(at, bytes)| variables.copy_in(*at, bytes));
-        Ok(Instance { module, variables })
+        let instance = Instance { module, variables };
+        instance.initialize();
+        Ok(instance)
+    }
+
+    fn initialize(&self) {
+        let initial = self.module.contents.initial.iter();
+        initial.for_each(|(at, bytes)| self.variables.copy_in(*at, bytes));
+    }
+
+    /// Gives each variable its first value again.
+    pub fn reset(&self) {
+        self.variables.fill(0..self.variables.len(), 0);
+        self.initialize();
     }
 
     /// Stores `value` in the variable with this name, if the module has one of that size.

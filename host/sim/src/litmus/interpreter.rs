@@ -56,6 +56,7 @@ pub fn run(test: &Test, seed: u64) -> Run {
 
     let extent = |part: fn(&Thread) -> u32| [threads.iter().map(part).max().unwrap_or(0) + 1, 1, 1];
     let launch = Launch {
+        seat: None,
         kernel: "litmus",
         grid: extent(|thread| thread.place.0),
         block: extent(|thread| thread.place.1),

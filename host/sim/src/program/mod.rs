@@ -26,6 +26,8 @@ pub type Slot = u32;
 /// A fault that ends the launch.
 pub type Fatal = Box<Fault>;
 
+pub type Sources = std::rc::Rc<dyn Fn(Origin) -> Source>;
+
 /// The code of every thread of one launch.
 pub trait Program {
     /// Gives these slots to the threads of the block at these coordinates.
@@ -45,6 +47,6 @@ pub trait Program {
     /// Whether `address` is in the thread's own stack.
     fn is_local(&self, slot: Slot, address: usize) -> bool;
 
-    /// The place that one of its requests came from.
-    fn source(&self, origin: Origin) -> Source;
+    /// What tells the place that one of its requests came from, also after the launch.
+    fn sources(&self) -> Sources;
 }

@@ -1,7 +1,7 @@
 //! Puts each fault into words.
 
 use super::diagnostic::Diagnostic;
-use super::stalls::{exits, waits};
+use super::stalls::{exits, made, waits};
 use super::words::{list, name, point, threads, who};
 use super::{Access, AddressError, Cause, Fault, Place, Repair, Report, Source};
 use crate::Scope;
@@ -15,6 +15,9 @@ impl fmt::Display for Fault {
 
 fn access(access: &Access) -> String {
     let kind = if access.write { "write" } else { "read" };
+    if let Some(copy) = access.by.launch.as_ref().filter(|it| it.is_copy) {
+        return format!("{kind} by {}, on stream {}", who(&access.by), copy.stream);
+    }
     let how = match access.scope {
         None if access.copy => "asynchronous copy's",
         None => "plain",
@@ -55,6 +58,17 @@ fn race(place: &Place, sides: [&Access; 2], cause: Cause, repairs: &[Repair]) ->
             "a copy may still be in flight",
             "the thread that began a copy must wait for it, and a barrier must follow for the others",
         ),
+        Cause::UnorderedStreams => (
+            "the streams are not ordered",
+            "record an event after one and have the other's stream wait for it, or give each its own memory",
+        ),
+        Cause::EarlyEvent => {
+            ("an event is recorded too early", "record it after the work that it stands for")
+        }
+        Cause::UnrecordedEvent => (
+            "an event is waited for before it is recorded",
+            "a wait is for what was recorded before it: call `record` first",
+        ),
         Cause::MixedSizes => (
             "atomic accesses of different sizes",
             "atomics are atomic only against others of the same address and size",
@@ -63,14 +77,30 @@ fn race(place: &Place, sides: [&Access; 2], cause: Cause, repairs: &[Repair]) ->
     let mut diagnostic = Diagnostic::new(format!("data race on {place}: {what}"))
         .label(&sides[1].by.source, access(sides[1]))
         .label(&sides[0].by.source, format!("earlier {}", access(sides[0])));
+    let launches = sides.iter().filter_map(|side| side.by.launch.as_deref());
+    diagnostic = launches.filter(|it| !it.is_copy || it.replayed.is_some()).fold(diagnostic, made);
     for Repair { cause, by } in repairs {
-        let lack = match cause {
-            Cause::MissingAcquire => "reads here without acquiring",
-            Cause::MissingRelease => "writes here without releasing",
-            Cause::UnawaitedCopy => "waits here, but not for that copy",
-            _ => "has only block scope here",
+        let lacks = |lack| format!("{} {lack}", who(by));
+        let label = match cause {
+            Cause::MissingAcquire => lacks("reads here without acquiring"),
+            Cause::MissingRelease => lacks("writes here without releasing"),
+            Cause::UnawaitedCopy => lacks("waits here, but not for that copy"),
+            Cause::EarlyEvent => "the event is recorded here, before that work".into(),
+            Cause::UnrecordedEvent => {
+                "the event has not been recorded, so this orders nothing".into()
+            }
+            _ => lacks("has only block scope here"),
         };
-        diagnostic = diagnostic.label(&by.source, format!("{} {lack}", who(by)));
+        diagnostic = diagnostic.label(&by.source, label);
+    }
+    if sides[0].by.launch.is_some()
+        && matches!(
+            cause,
+            Cause::MissingAcquire | Cause::MissingRelease | Cause::MissingReleaseAndAcquire
+        )
+    {
+        diagnostic = diagnostic
+            .note("if the launches are not meant to overlap, order their streams with an event");
     }
     if repairs.iter().any(|repair| repair.cause == Cause::UnawaitedCopy) {
         diagnostic = diagnostic

@@ -6,9 +6,11 @@ use super::parts::{
     Access, AddressError, Arrivals, BarrierError, Cause, Exited, Place, Repair, Source, Stuck,
     ThreadAt,
 };
+use serde::Serialize;
 
 /// Something wrong with a launch.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind")]
 #[non_exhaustive]
 pub enum Fault {
     /// Two threads accessed the same bytes, at least one wrote, and nothing ordered them.

@@ -10,11 +10,11 @@ mod words;
 
 pub use fault::Fault;
 pub use parts::{
-    Access, AddressError, Arrivals, Awaited, BarrierError, Cause, Exited, Place, Repair, Source,
-    Stuck, ThreadAt,
+    Access, AddressError, Arrivals, Awaited, BarrierError, Cause, Enqueued, Exited, Place, Repair,
+    Source, Stuck, ThreadAt,
 };
 
-use crate::schedule::REPLAY_VARIABLE;
+use crate::schedule::{REPLAY_VARIABLE, Replay};
 use std::fmt;
 
 /// The result of a launch without faults.
@@ -28,7 +28,11 @@ pub struct Outcome {
 }
 
 /// The faults of one launch. It prints like a compiler's diagnostics.
-#[derive(Clone, PartialEq, Eq)]
+///
+/// `serde_json::to_string(&report)` gives it as JSON, with each public field under its own name. A
+/// [`Fault`], an [`Awaited`] and a [`BarrierError`] are objects whose `kind` is the variant's name.
+/// Any other enum is that name alone. Later releases may add fields and variants.
+#[derive(Clone, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The kernel's name.
@@ -46,8 +50,34 @@ pub struct Report {
     pub preemptions: u64,
     /// For a shrunk schedule, where the first 16 of those threads were.
     pub preempted: Vec<ThreadAt>,
+    /// How the host made the launch, if it ran among those of other streams.
+    pub launch: Option<Enqueued>,
+    /// If it then got stuck: up to 8 launches and copies that have its buffers too, and had not ended.
+    pub unfinished: Vec<Enqueued>,
     /// The number to which `explore` cut the resident blocks down.
+    #[serde(skip)]
     pub(crate) few_resident: Option<u32>,
+}
+
+impl Report {
+    pub(crate) fn blank(kernel: &str, replay: &Replay) -> Report {
+        Report {
+            kernel: kernel.to_owned(),
+            faults: Vec::new(),
+            warnings: Vec::new(),
+            seed: replay.seed,
+            replay: replay.to_string(),
+            preemptions: 0,
+            preempted: Vec::new(),
+            launch: None,
+            unfinished: Vec::new(),
+            few_resident: None,
+        }
+    }
+
+    pub(crate) fn is_stuck(&self) -> bool {
+        self.faults.iter().any(|it| matches!(it, Fault::Deadlock { .. } | Fault::StepLimit { .. }))
+    }
 }
 
 impl fmt::Display for Report {
@@ -61,20 +91,24 @@ impl fmt::Display for Report {
         if !self.preempted.is_empty() {
             writeln!(f, "note: {}\n", describe::preemptions(self))?;
         }
-        let stuck =
-            |fault: &Fault| matches!(fault, Fault::Deadlock { .. } | Fault::StepLimit { .. });
-        if let Some(blocks) = self.few_resident.filter(|_| self.faults.iter().any(stuck)) {
+        if let Some(launch) = self.launch.as_ref().filter(|_| !self.unfinished.is_empty()) {
+            writeln!(f, "note: {}\n", stalls::unfinished(launch, &self.unfinished))?;
+        }
+        if let Some(blocks) = self.few_resident.filter(|_| self.is_stuck()) {
             writeln!(
                 f,
                 "note: this run had room for {blocks} of the blocks at a time, which is all that \
                  a launch needs unless it is cooperative\n"
             )?;
         }
-        let kernel = diagnostic::printable(&self.kernel);
+        let what = match &self.launch {
+            Some(copy) if copy.is_copy => words::work(copy),
+            _ => format!("kernel `{}`", diagnostic::printable(&self.kernel)),
+        };
         if let [Fault::TooLarge { .. } | Fault::CannotRun { .. }] = self.faults[..] {
-            return write!(f, "kernel `{kernel}` did not run");
+            return write!(f, "{what} did not run");
         }
-        write!(f, "kernel `{kernel}` failed; replay it with {REPLAY_VARIABLE}={}", self.replay)
+        write!(f, "{what} failed; replay it with {REPLAY_VARIABLE}={}", self.replay)
     }
 }
 

@@ -3,9 +3,10 @@
 //! Lists of threads hold linear indices within a block, x varying fastest.
 
 use crate::{Scope, Site};
+use serde::Serialize;
 
 /// A place in the user's source.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Source {
     /// The path, as the compiler saw it.
@@ -23,7 +24,7 @@ impl From<Site> for Source {
 }
 
 /// A thread at a place in the source.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ThreadAt {
     /// Its block's coordinates in the grid.
@@ -32,10 +33,28 @@ pub struct ThreadAt {
     pub thread: [u32; 3],
     /// Where it was.
     pub source: Source,
+    /// Its launch, in a fault that is between two. For a copy, the rest says only where that was made.
+    pub launch: Option<Box<Enqueued>>,
+}
+
+/// A launch or a copy, as the host made it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Enqueued {
+    /// The kernel's name, or the kind of copy.
+    pub name: String,
+    /// Whether it is a copy or a fill.
+    pub is_copy: bool,
+    /// Its stream. The device's first is 0, and the others count up as they are made.
+    pub stream: u32,
+    /// The host's line that made it.
+    pub source: Source,
+    /// If it is part of a graph, the line that replayed that.
+    pub replayed: Option<Source>,
 }
 
 /// An element of a buffer or shared array.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Place {
     /// The name of the buffer or array.
@@ -47,7 +66,7 @@ pub struct Place {
 }
 
 /// One side of a race.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Access {
     /// Who made it, and where.
@@ -61,7 +80,7 @@ pub struct Access {
 }
 
 /// Why two accesses were not ordered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub enum Cause {
     /// No barrier and no chain of atomic operations leads from one to the other.
@@ -80,21 +99,28 @@ pub enum Cause {
     Unknown,
     /// The first access is a copy's, and no wait for that is ordered before the second.
     UnawaitedCopy,
+    /// They are on different streams, and no event or wait of the host's lies between them.
+    UnorderedStreams,
+    /// One's stream waited for an event of the other's, which was recorded before that work.
+    EarlyEvent,
+    /// One's stream waited for an event that had not been recorded.
+    UnrecordedEvent,
 }
 
 /// An operation that, made stronger, would help to order a race.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Repair {
     /// What it lacks: `MissingAcquire`, `MissingRelease` or `ScopeTooNarrow`. It is `UnawaitedCopy`
-    /// for a wait that left the copy in flight.
+    /// for a wait that left the copy in flight. For `EarlyEvent` and `UnrecordedEvent`, the operation
+    /// is a line of the host's.
     pub cause: Cause,
     /// The operation.
     pub by: ThreadAt,
 }
 
 /// The threads of a block that wait at one barrier call.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Arrivals {
     /// The call.
@@ -104,7 +130,7 @@ pub struct Arrivals {
 }
 
 /// Threads of one block that wait at one line for the same thing.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Stuck {
     /// The block's coordinates.
@@ -118,7 +144,7 @@ pub struct Stuck {
 }
 
 /// The threads that have exited from a block whose other threads are stuck.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Exited {
     /// The block's coordinates.
@@ -128,7 +154,8 @@ pub struct Exited {
 }
 
 /// What a thread waits for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind")]
 #[non_exhaustive]
 pub enum Awaited {
     /// A change to a word of memory.
@@ -176,7 +203,7 @@ pub enum Awaited {
 }
 
 /// What is wrong with an address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub enum AddressError {
     /// It is in no argument, shared array, variable or live frame.
@@ -192,7 +219,8 @@ pub enum AddressError {
 }
 
 /// What is wrong with the use of a named or split barrier.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(tag = "kind")]
 #[non_exhaustive]
 pub enum BarrierError {
     /// A warp came to a named barrier again, and had not waited for its last round to end.

@@ -1,8 +1,8 @@
 //! The words for a launch that is stuck.
 
 use super::diagnostic::Diagnostic;
-use super::parts::{Awaited, Exited, Place, Stuck};
-use super::words::{SHOWN, list, point, threads, who};
+use super::parts::{Awaited, Enqueued, Exited, Place, Stuck};
+use super::words::{SHOWN, list, point, threads, who, work};
 
 /// Labels each wait, folding the blocks that wait at one line for one word.
 pub fn waits(mut diagnostic: Diagnostic, stuck: &[Stuck]) -> Diagnostic {
@@ -80,4 +80,25 @@ pub fn exits(mut diagnostic: Diagnostic, ended: &[u64], exited: &[Exited]) -> Di
         diagnostic = diagnostic.note(note);
     }
     diagnostic
+}
+
+/// Labels the host's lines that made a launch or a copy.
+pub fn made(diagnostic: Diagnostic, it: &Enqueued) -> Diagnostic {
+    let (name, stream) = (work(it), it.stream);
+    match &it.replayed {
+        None => diagnostic.label(&it.source, format!("{name} is put on stream {stream} here")),
+        Some(replay) => diagnostic
+            .label(&it.source, format!("{name} is recorded here"))
+            .label(replay, format!("its graph is replayed on stream {stream} here")),
+    }
+}
+
+/// Names the launches for which one that is `stuck` may be waiting.
+pub fn unfinished(stuck: &Enqueued, others: &[Enqueued]) -> Diagnostic {
+    let names = Vec::from_iter(others.iter().map(work)).join(", ");
+    let title = format!("{} has memory in common with {names}, which had not ended", work(stuck));
+    others.iter().fold(made(Diagnostic::new(title), stuck), made).help(
+        "a GPU need not run two launches at the same time, so neither may wait for the other: \
+         order them with an event",
+    )
 }

@@ -1,6 +1,6 @@
 //! How messages name threads, blocks and places.
 
-use super::parts::{Place, ThreadAt};
+use super::parts::{Enqueued, Place, ThreadAt};
 use std::fmt;
 
 /// How many groups of waiting threads, holders of a lock or runs of numbers a message spells out.
@@ -25,7 +25,15 @@ pub fn name(block: [u32; 3], thread: [u32; 3]) -> String {
 }
 
 pub fn who(by: &ThreadAt) -> String {
-    name(by.block, by.thread)
+    match &by.launch {
+        None => name(by.block, by.thread),
+        Some(copy) if copy.is_copy => work(copy),
+        Some(launch) => format!("{} of {}", name(by.block, by.thread), work(launch)),
+    }
+}
+
+pub fn work(work: &Enqueued) -> String {
+    if work.is_copy { format!("the {}", work.name) } else { format!("`{}`", work.name) }
 }
 
 /// "thread 3", or "threads 0-39, 42" for sorted numbers.

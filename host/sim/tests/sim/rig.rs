@@ -96,6 +96,7 @@ impl Words {
             cooperative: false,
             buffers: &[words],
             shared: &[scratch],
+            seat: None,
         };
         run_kernel(&launch, options, &mut |_| {}, &|| body(self))
     }

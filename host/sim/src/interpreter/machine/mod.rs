@@ -17,11 +17,13 @@ use super::kernel::{Kernel, MOST_STACK_BYTES, Place};
 use super::{Arguments, Trap};
 use crate::engine::Stage;
 use crate::launch::coordinates;
-use crate::program::{Fatal, Op, Origin, Program, Request, Slot};
-use crate::{AddressError, Fault, Memory, Source, ThreadAt};
+use crate::program::{Fatal, Op, Origin, Program, Request, Slot, Sources};
+use crate::{AddressError, Fault, Memory, ThreadAt};
 use addresses::Addresses;
 use read_only::ReadOnly;
 use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
 use taint::{Cause, Taint};
 use thread::Thread;
 
@@ -39,6 +41,7 @@ pub struct Machine<'a> {
     spare: Vec<Box<Thread<'a>>>,
     /// By block slot, the block's coordinates.
     blocks: Vec<[u32; 3]>,
+    kernel: &'a Arc<Kernel>,
     world: World<'a>,
 }
 
@@ -71,7 +74,7 @@ enum Stop {
 impl<'a> Machine<'a> {
     pub fn new(
         stage: &'a Stage<'a>,
-        kernel: &'a Kernel,
+        kernel: &'a Arc<Kernel>,
         parameters: Vec<u8>,
         variables: &'a Memory,
         arguments: &'a Arguments<'a>,
@@ -81,7 +84,7 @@ impl<'a> Machine<'a> {
         let world = World { kernel, arguments, addresses, shuffled, read_only };
         let threads = (0..stage.shape.slots()).map(|_| None).collect();
         let blocks = vec![[0; 3]; stage.shape.block_slots as usize];
-        Machine { threads, spare: Vec::new(), blocks, world }
+        Machine { threads, spare: Vec::new(), blocks, kernel, world }
     }
 }
 
@@ -141,8 +144,10 @@ impl Program for Machine<'_> {
         false
     }
 
-    fn source(&self, origin: Origin) -> Source {
-        self.world.kernel.source(origin.number().expect("PTX has only numbered places") as usize)
+    fn sources(&self) -> Sources {
+        let kernel = self.kernel.clone();
+        let place = |origin: Origin| origin.number().expect("PTX has only numbered places");
+        Rc::new(move |origin| kernel.source(place(origin) as usize))
     }
 }
 
@@ -332,7 +337,7 @@ impl<'a> Running<'_, 'a> {
 
     fn here(&self) -> ThreadAt {
         let source = self.world.kernel.source(self.place(self.thread.frame.step) as usize);
-        ThreadAt { block: self.thread.block, thread: self.thread.index, source }
+        ThreadAt { block: self.thread.block, thread: self.thread.index, source, launch: None }
     }
 
     #[cold]
