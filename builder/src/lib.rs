@@ -19,6 +19,7 @@
 mod cargo;
 mod error;
 mod files;
+mod header;
 mod host;
 mod inputs;
 mod llvm;
@@ -37,6 +38,7 @@ use std::{env, fs, process, thread};
 
 use warpsync_module::identity::one_sided_mark;
 use warpsync_module::manifest::Compiler;
+use warpsync_module::ptx::Module;
 use warpsync_module::target::Target;
 
 pub use error::Error;
@@ -75,6 +77,13 @@ pub struct Image {
     pub inputs: Vec<PathBuf>,
     /// Every environment variable that it depends on.
     pub variables: Vec<String>,
+}
+
+impl Image {
+    /// A C header with the parameters, shared memory and launch rules of each `#[kernel]` in the PTX.
+    pub fn c_header(&self) -> Result<String, Error> {
+        Ok(header::of(&Module::parse(&self.ptx).map_err(Error::unreadable(&self.ptx))?))
+    }
 }
 
 impl Builder {

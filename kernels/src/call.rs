@@ -2,7 +2,8 @@
 
 extern crate std;
 
-use core::any::{TypeId, type_name};
+use core::any::{Any, TypeId, type_name};
+use std::sync::Arc;
 use std::vec::Vec;
 
 pub use warpsync_module::identity::Identity;
@@ -62,11 +63,11 @@ impl<'a> Call<'a> {
     }
 
     /// Every buffer, with its name in reports.
-    pub fn buffers(&self) -> impl Iterator<Item = (&'static str, Span<'a>)> {
+    pub fn buffers(&self) -> impl Iterator<Item = &(&'static str, Span<'a>)> + Clone {
         self.values.iter().flat_map(|value| match value {
-            Value::Buffer(name, span) => std::vec![(*name, *span)],
-            Value::Packed(packer) => packer.buffers.clone(),
-            _ => Vec::new(),
+            Value::Buffer(buffer) => core::slice::from_ref(buffer),
+            Value::Packed(packer) => &packer.buffers,
+            _ => &[],
         })
     }
 
@@ -113,7 +114,9 @@ pub struct Span<'a> {
     /// Which device the memory belongs to.
     pub device: u64,
     /// The allocation, if it is the simulator's.
-    pub memory: Option<&'a Memory>,
+    pub memory: Option<&'a Arc<Memory>>,
+    /// What the host keeps of the allocation, unless the memory is borrowed.
+    pub owner: Option<&'a dyn Any>,
     /// The address of the first element.
     pub address: u64,
     /// The number of elements.
@@ -125,7 +128,7 @@ pub struct Span<'a> {
 /// One argument of a call.
 pub enum Value<'a> {
     /// A buffer, with its parameter's name. It becomes two parameters: address and length.
-    Buffer(&'static str, Span<'a>),
+    Buffer((&'static str, Span<'a>)),
     /// The bytes of one parameter.
     Packed(Packer<'a>),
     /// The length of a `#[shared(dynamic)]` array.
@@ -220,7 +223,7 @@ macro_rules! __kernel {
         symbol = $symbol:literal,
         max_threads = $max_threads:expr,
         min_blocks = $min_blocks:expr,
-        identity = { $origin:literal, $parameters:tt, [$($index:literal: $number:expr),*] },
+        identity = { $origin:literal, $marked:literal, $parameters:tt, [$($index:literal: $number:expr),*] },
         shared = $shared:tt,
         body = { $($body:tt)* },
         entry = ($($raw:ident: $type:ty),*) $entry:block,

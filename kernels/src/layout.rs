@@ -108,10 +108,11 @@ macro_rules! __layout {
 #[macro_export]
 #[allow_internal_unstable(asm_experimental_arch)]
 macro_rules! __identity {
-    ($symbol:literal, $origin:literal, $parameters:tt, [$($index:literal: $number:expr),*]) => {
+    ($symbol:literal, $origin:literal, $signature:literal, $parameters:tt, [$($index:literal: $number:expr),*]) => {
         // `global_asm!` needs a module, in which the user's paths would mean something else.
         mod __identity {
             pub struct Kernel;
+            ::core::arch::global_asm!(concat!($crate::__private::name!(SIGNATURE), " ", $symbol, $signature));
             ::core::arch::global_asm!(
                 concat!($crate::__private::name!(IDENTITY), " ", $symbol, " ", $origin, $(" {", $index, "}"),*),
                 $(const Kernel::NUMBERS[$index]),*
@@ -122,4 +123,32 @@ macro_rules! __identity {
             const NUMBERS: &[u64] = &[$($number as u64),*];
         }
     };
+}
+
+/// Leaves a struct's fields in the PTX.
+#[doc(hidden)]
+#[macro_export]
+#[cfg(target_arch = "nvptx64")]
+#[allow_internal_unstable(asm_experimental_arch)]
+macro_rules! __fields {
+    ($fields:literal) => {
+        const _: () = {
+            mod __fields {
+                ::core::arch::global_asm!(concat!(
+                    $crate::__private::name!(FIELDS),
+                    " ",
+                    env!("CARGO_CRATE_NAME"),
+                    " ",
+                    $fields
+                ));
+            }
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+#[cfg(not(target_arch = "nvptx64"))]
+macro_rules! __fields {
+    ($fields:literal) => {};
 }

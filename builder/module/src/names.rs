@@ -25,6 +25,10 @@ names! {
     BOUNDS = "// warpsync.bounds";
     /// A kernel's name, and what its source was. A launch compares that with the host's.
     IDENTITY = "// warpsync.identity";
+    /// A kernel's name, and `name:kind:type` for each parameter, from which its C header is made.
+    SIGNATURE = "// warpsync.signature";
+    /// A struct's crate, its name with its parameters, and `name:type` for each field, for the same.
+    FIELDS = "// warpsync.fields";
     /// A feature that no kernel depends on, which a launch therefore does not compare.
     ONE_SIDED = "// warpsync.one_sided";
     /// The name of a variable that never changes.

@@ -76,8 +76,9 @@ impl Pieces {
                 self.host.push(quote_spanned! {element.span()=>
                     #name: impl ::warpsync_kernels::Argument<'call, #element>
                 });
-                self.values
-                    .push(quote!(#private::Value::Buffer(#label, #library::Argument::span(#name))));
+                self.values.push(
+                    quote!(#private::Value::Buffer((#label, #library::Argument::span(#name)))),
+                );
             }
             Kind::Scalar(ty) => {
                 self.raw.push(quote!(#raw: #ty));

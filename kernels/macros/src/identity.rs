@@ -5,15 +5,16 @@ use std::{env, fs};
 
 use fnv::FnvHasher;
 use proc_macro2::{Delimiter, Literal, TokenStream, TokenTree};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ItemStruct, Type, parse_quote};
 use warpsync_module::identity::UNKNOWN_CRATE;
 
+use crate::instances;
 use crate::signature::{Kind, Parameter, Passed};
 
-/// The kernel's origin, the names of its parameters, and its numbers with their indices.
+/// The kernel's origin, its signature, the names of its parameters, and its numbers with their indices.
 ///
 /// `item` is as rustc gave it, since another version of `syn` might print it otherwise. An instance
 /// of a generic kernel has `arguments`.
@@ -32,20 +33,40 @@ pub fn of_kernel(
     let indices = (0..numbers.len()).map(Literal::usize_unsuffixed);
     let names = parameters.iter().map(|parameter| parameter.name.unraw().to_string());
     let origin = origin(&compiler_arguments());
-    quote!(#origin, [#(#names),*], [#(#indices: #numbers),*])
+    let signature = String::from_iter(parameters.iter().map(|Parameter { name, kind }| {
+        let (class, held) = class_of(kind);
+        format!(" {}:{class}:{}", word(name.unraw()), word(held))
+    }));
+    quote!(#origin, #signature, [#(#names),*], [#(#indices: #numbers),*])
+}
+
+/// The tokens as one word of a mark, in ASCII, and with no brace that `asm!` would read.
+fn word(tokens: impl ToTokens) -> String {
+    let text = tokens.to_token_stream().to_string();
+    let kept = text.chars().filter(|it| !it.is_whitespace() && !"{}\\".contains(*it));
+    kept.map(|it| if it.is_ascii_graphic() { it } else { '_' }).collect()
+}
+
+fn class_of(kind: &Kind) -> (&'static str, Option<&Type>) {
+    match kind {
+        Kind::Global(element) => ("view", Some(element)),
+        Kind::Scalar(ty) => ("value", Some(ty)),
+        Kind::Passed(passed) => (class(passed), held(passed)),
+        Kind::Shared(element, _) => ("shared", Some(element)),
+        Kind::Sized(element) => ("sized", Some(element)),
+        Kind::DynamicShared => ("dynamic", None),
+        Kind::SyncGrid => ("grid", None),
+        Kind::Barriers(_) => ("barriers", None),
+    }
 }
 
 fn numbers_of(Parameter { name, kind }: &Parameter) -> [TokenStream; 4] {
     let (private, none) = (quote!(::warpsync_kernels::__private), || quote!(0));
-    let (class, held, len) = match kind {
-        Kind::Global(element) => ("view", Some(element), none()),
-        Kind::Scalar(ty) => ("value", Some(ty), none()),
-        Kind::Passed(passed) => (class(passed), held(passed), none()),
-        Kind::Shared(element, len) => ("shared", Some(element), quote!(#len)),
-        Kind::Sized(element) => ("sized", Some(element), none()),
-        Kind::DynamicShared => ("dynamic", None, none()),
-        Kind::SyncGrid => ("grid", None, none()),
-        Kind::Barriers(ty) => ("barriers", None, quote!(<#ty as #private::Numbered>::COUNT)),
+    let (class, held) = class_of(kind);
+    let len = match kind {
+        Kind::Shared(_, len) => quote!(#len),
+        Kind::Barriers(ty) => quote!(<#ty as #private::Numbered>::COUNT),
+        _ => none(),
     };
     let bytes = match kind {
         // A view itself need not have one size on both sides.
@@ -84,9 +105,12 @@ fn layout(ty: Option<&Type>) -> TokenStream {
 pub fn of_struct(ItemStruct { ident: name, generics, fields, .. }: &ItemStruct) -> TokenStream {
     let private = quote!(::warpsync_kernels::__private);
     let (mut label, mut parts) = (String::new(), Vec::new());
+    let names = instances::names(generics);
+    let mut mark = word(quote!(#name<#names>));
     for (field, member) in fields.iter().zip(fields.members()) {
         let passed = Passed::new(&field.ty);
         label += &format!("{} {},", quote!(#member), class(&passed));
+        mark += &format!(" {}:{}", word(&member).trim_start_matches("r#"), word(&field.ty));
         parts.push(layout(held(&passed)));
     }
     // A struct of views crosses as its fields do, whatever its own size.
@@ -99,6 +123,8 @@ pub fn of_struct(ItemStruct { ident: name, generics, fields, .. }: &ItemStruct) 
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();
     quote! {
+        ::warpsync_kernels::__fields!(#mark);
+
         #[automatically_derived]
         impl #parameters #private::Described for #name #arguments #bounds {
             const LAYOUT: u64 = #private::layout_of::<#whole>(#label, &[#(#parts),*]);

@@ -4,6 +4,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod header;
 mod identity;
 mod lines;
 mod overlap;

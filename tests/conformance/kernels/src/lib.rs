@@ -6,6 +6,7 @@ pub mod faults;
 pub mod parameters;
 pub mod printing;
 pub mod soak;
+pub mod streams;
 #[path = "../../../../host/verify/kernels.rs"]
 mod verify;
 
