@@ -24,10 +24,11 @@
 use std::mem::discriminant;
 
 pub use warpsync_sim::{
-    Access, AddressError, Arrivals, Awaited, BarrierError, Cause, Exited, Fault, Options, Outcome,
-    Place, Policy, Repair, Report, Scope, Source, Strategy, Stuck, ThreadAt,
+    Access, AddressError, Arrivals, Awaited, BarrierError, Cause, Enqueued, Exited, Fault, Options,
+    Outcome, Place, Policy, Repair, Report, Scope, Source, Strategy, Stuck, ThreadAt,
 };
 
+use crate::backend::Simulator;
 use crate::{Device, Error, Result};
 
 /// Runs `test` on a fresh simulator for each of `seeds` seeds (at least one), across the cores.
@@ -38,7 +39,7 @@ use crate::{Device, Error, Result};
 ///
 /// Every third seed lets only a few blocks be resident, to find a block that waits for another. That
 /// spares cooperative launches and those of up to four blocks, and [`Options::resident_blocks`]
-/// turns it off.
+/// turns it off. The same seeds run the launches of different streams one at a time.
 ///
 /// Under every seed, a launch's [`Outcome`] has its warnings. Each is also printed, once in a
 /// process, and where the test harness does not hide it.
@@ -56,7 +57,12 @@ pub fn explore(
     options: &Options,
     test: impl Fn(&Device) -> Result<()> + Sync,
 ) -> Result<()> {
-    warpsync_sim::explore(seeds, options, |options| test(&Device::simulator_with(options)), alike)
+    warpsync_sim::explore(
+        seeds,
+        options,
+        |options| to_the_end(&test, Device::simulator_with(options)),
+        alike,
+    )
 }
 
 /// As [`explore`], but `test` gets a fresh [`Device::interpreter`].
@@ -71,7 +77,17 @@ pub fn explore_ptx(
     options: &Options,
     test: impl Fn(&Device) -> Result<()> + Sync,
 ) -> Result<()> {
-    warpsync_sim::explore(seeds, options, |options| test(&Device::interpreter_with(options)), alike)
+    warpsync_sim::explore(
+        seeds,
+        options,
+        |options| to_the_end(&test, Device::interpreter_with(options)),
+        alike,
+    )
+}
+
+/// Work that the test leaves on its streams is checked too.
+fn to_the_end(test: impl Fn(&Device) -> Result<()>, device: Device) -> Result<()> {
+    test(&device).and_then(|()| device.backend_as::<Simulator>("the simulator")?.drain())
 }
 
 /// Whether a shrunk schedule still shows the failure that was found.

@@ -2,48 +2,44 @@
 
 use std::any::Any;
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use warpsync_kernels::collective::LOOK_BACK_DELAY;
 
-use crate::backend::{self, Backend, Simulator};
+use crate::backend::{self, Backend, Opened, Simulator};
 use crate::check::Options;
+use crate::order::Handle;
 use crate::{DeviceInfo, Error, Result};
 
-/// Where kernels run: an NVIDIA GPU, or the simulator.
+/// Where kernels run: an NVIDIA GPU or the simulator, and one stream of it.
 ///
-/// A clone is the same device. Each call that opens one makes another, whose buffers the first
-/// refuses. Any threads may share a device and its buffers, and their launches and copies then run
-/// one at a time. For work that should overlap on a GPU, open it again: each device has one stream.
+/// A clone is the same device and stream. Each call that opens a device makes another, whose buffers
+/// the first refuses. Any threads may share a device and its buffers. The launches and copies of one
+/// stream run one at a time, and [`new_stream`](Self::new_stream) gives one that can overlap them.
 #[derive(Clone)]
 pub struct Device {
     pub(crate) id: u64,
     pub(crate) newest_target: u32,
     pub(crate) look_back_delay: u32,
     pub(crate) time_limit: Option<Duration>,
-    pub(crate) backend: Arc<dyn Backend>,
-    pub(crate) cache: Arc<OnceLock<Box<dyn Kept>>>,
-}
-
-/// What the one-call operations keep between calls. Only they know its type.
-pub(crate) trait Kept: Any + Send + Sync {
-    /// Waits for operations whose kernels may refuse their input, and gives the first refusal once.
-    fn refusal(&self) -> Result<()>;
+    pub(crate) handle: Arc<Handle>,
 }
 
 impl Device {
-    pub(crate) fn new(backend: Arc<dyn Backend>) -> Self {
-        static OPENED: AtomicU64 = AtomicU64::new(0);
-        Self {
-            id: OPENED.fetch_add(1, Ordering::Relaxed),
-            newest_target: u32::MAX,
-            look_back_delay: LOOK_BACK_DELAY,
-            time_limit: None,
-            backend,
-            cache: Arc::default(),
-        }
+    pub(crate) fn new(opened: Opened) -> Self {
+        let handle = Arc::new(Handle::first(opened));
+        let (id, look_back_delay) = (handle.shared.id, LOOK_BACK_DELAY);
+        Self { id, newest_target: u32::MAX, look_back_delay, time_limit: None, handle }
+    }
+
+    pub(crate) fn backend(&self) -> &dyn Backend {
+        &*self.handle.shared.backend
+    }
+
+    /// The back end, if it is of this kind.
+    pub(crate) fn backend_as<B: Backend>(&self, needed: &'static str) -> Result<&B> {
+        (self.backend() as &dyn Any).downcast_ref().ok_or(Error::WrongDevice { needed })
     }
 
     /// The simulator, with checking on.
@@ -53,7 +49,7 @@ impl Device {
 
     /// The simulator, with a chosen seed, strategy or limits.
     pub fn simulator_with(options: Options) -> Self {
-        Self::new(Arc::new(Simulator::new(options, false)))
+        Self::new(Simulator::open(options, false))
     }
 
     /// A simulator on which [`Launch::run`](crate::Launch::run) and the one-call operations run PTX, not source.
@@ -65,7 +61,7 @@ impl Device {
 
     /// The same, with a chosen seed, strategy or limits.
     pub fn interpreter_with(options: Options) -> Self {
-        Self::new(Arc::new(Simulator::new(options, true)))
+        Self::new(Simulator::open(options, true))
     }
 
     /// The same device, passing over PTX for any later target: with 75, it runs the oldest image.
@@ -112,7 +108,7 @@ impl Device {
 
     /// The device's name and limits.
     pub fn info(&self) -> &DeviceInfo {
-        self.backend.info()
+        self.backend().info()
     }
 
     /// Whether this is the simulator.
@@ -122,12 +118,10 @@ impl Device {
 
     /// Waits for everything enqueued on the device's stream, and returns the first fault in it.
     pub fn synchronize(&self) -> Result<()> {
-        self.backend.synchronize().and_then(|()| self.refusal())
-    }
-
-    /// For each call that waits, before it gives the host anything.
-    pub(crate) fn refusal(&self) -> Result<()> {
-        self.cache.get().map_or(Ok(()), |cache| cache.refusal())
+        self.handle.refuse_capture("a wait for the stream")?;
+        self.handle.stream().synchronize()?;
+        self.backend().tidy();
+        self.refusal()
     }
 
     /// How long the device takes over what `work` enqueues. It waits for the end.
@@ -135,7 +129,8 @@ impl Device {
     /// A GPU counts with two events on its stream, so earlier work is left out, and other threads'
     /// work between them is not. The simulator gives the time that it took, which predicts nothing.
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
-        self.backend.time(Box::new(work))
+        self.handle.refuse_capture("a timer")?;
+        self.handle.stream().time(Box::new(work))
     }
 }
 

@@ -72,6 +72,10 @@ pub enum Error {
     #[error("cannot borrow {len} elements at {address:#x}: {reason}")]
     #[non_exhaustive]
     InvalidAddress { address: u64, len: usize, reason: &'static str },
+    /// A DLPack tensor is not of the type, device, shape or layout that was asked for.
+    #[error("cannot borrow the tensor: {reason}")]
+    #[non_exhaustive]
+    InvalidTensor { reason: String },
     /// An element type is aligned more strictly than device memory is.
     #[error("elements aligned to {requested} bytes cannot be in a buffer: the limit is {limit}")]
     #[non_exhaustive]
@@ -138,7 +142,7 @@ pub enum Error {
     )]
     #[non_exhaustive]
     TimedOut { kernel: &'static str, limit: Duration, waits: Vec<Wait> },
-    /// The caller is capturing the stream into a graph, which this work cannot be in.
+    /// A graph is being recorded or captured, and this work cannot be in one. The graph stays valid.
     #[error("{work} cannot be captured in a graph: do it before or after the capture")]
     #[non_exhaustive]
     Captured { work: &'static str },

@@ -8,7 +8,8 @@ use cust::memory::{DeviceCopy, DeviceSlice};
 use cust::sys::{CUcontext, CUstream};
 use warpsync_kernels::Plain;
 
-use crate::backend::Gpu;
+use crate::backend::{Gpu, GpuStream};
+use crate::order::Kind;
 use crate::{Device, Error, Result, Slice};
 
 impl Device {
@@ -32,6 +33,22 @@ impl Device {
         unsafe { Gpu::from_raw(context, stream) }.map(Self::new)
     }
 
+    /// The same device, with its buffers, modules and settings, on a stream of the caller's.
+    ///
+    /// It allocates no device memory and loads nothing, so call it anew for each call of a framework's.
+    /// A null stream is the default stream. One of another GPU or context is refused.
+    ///
+    /// # Safety
+    ///
+    /// The stream outlives the result and the buffers that are made with it. If the result is dropped
+    /// during a capture that began after its first use, the stream outlives that graph too. If it is the
+    /// per-thread default stream, one thread alone uses the result and the buffers that it has used.
+    pub unsafe fn on_raw_stream(&self, stream: CUstream) -> Result<Self> {
+        let gpu = self.gpu()?;
+        // SAFETY: the caller's promise.
+        self.with_stream(|| unsafe { gpu.stream_from_raw(stream) })
+    }
+
     /// Lends `cust` memory to launches and operations on this device, without copying it.
     ///
     /// What follows on this device waits for the default stream, where `cust`'s own copies and
@@ -41,7 +58,16 @@ impl Device {
         &'a self,
         memory: &'a DeviceSlice<T>,
     ) -> Result<Slice<'a, T>> {
-        self.lend(memory.as_device_ptr().as_raw(), memory.len(), Gpu::follow_default_stream)
+        let slice = self.lend(memory.as_device_ptr().as_raw(), memory.len(), |_| Ok(()))?;
+        let stream = (self.handle.stream() as &dyn Any).downcast_ref::<GpuStream>();
+        // A graph cannot wait for what is outside it, and does not run yet.
+        if let (Some(stream), None) = (stream, self.handle.stream().capture()?) {
+            // As a write, so that safe work on other streams follows it too.
+            self.handle.submit(slice.access(Kind::Write).into_iter(), None, |_| {
+                stream.follow_default_stream()
+            })?;
+        }
+        Ok(slice)
     }
 
     /// As [`borrow`](Self::borrow), for `len` elements at a device address from any CUDA library.
@@ -67,6 +93,10 @@ impl Device {
         })
     }
 
+    fn gpu(&self) -> Result<&Gpu> {
+        self.backend_as("a GPU: the simulator cannot use CUDA's memory or streams")
+    }
+
     /// A slice of memory that is this device's to use, once `prepare` has passed, unless it is empty.
     fn lend<T: Plain>(
         &self,
@@ -74,19 +104,30 @@ impl Device {
         len: usize,
         prepare: impl FnOnce(&Gpu) -> Result<()>,
     ) -> Result<Slice<'_, T>> {
-        let gpu = (&*self.backend as &dyn Any).downcast_ref::<Gpu>();
-        let gpu = gpu.ok_or(Error::WrongDevice {
-            needed: "a GPU: the simulator cannot use CUDA's memory",
-        })?;
+        let gpu = self.gpu()?;
         if len == 0 || size_of::<T>() == 0 {
-            return Ok(Slice::new(self, align_of::<T>() as u64, len));
+            return Ok(Slice::borrowed(self, align_of::<T>() as u64, len));
         }
         match gpu.holds(address)? {
             None => {
                 Err(Error::InvalidAddress { address, len, reason: "CUDA did not allocate them" })
             }
             Some(false) => Err(Error::ForeignBuffer { parameter: "memory" }),
-            Some(true) => prepare(gpu).map(|()| Slice::new(self, address, len)),
+            Some(true) => prepare(gpu).map(|()| Slice::borrowed(self, address, len)),
         }
+    }
+}
+
+impl<T> Slice<'_, T> {
+    /// The same borrowed memory, whose copies and operations return at once, and can be in a graph.
+    ///
+    /// # Safety
+    ///
+    /// The memory stays allocated until that work ends. Other streams' work on it, even that of safe
+    /// calls, and the host's own use of it are ordered with that work.
+    #[must_use]
+    pub unsafe fn unawaited(mut self) -> Self {
+        self.is_foreign = false;
+        self
     }
 }

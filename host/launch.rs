@@ -1,13 +1,14 @@
 //! Shapes a call, checks it against the limits, and hands it to the device.
 
-use std::any::Any;
+use std::panic::Location;
 use std::time::Duration;
 
 use warpsync_kernels::__private::{Unlisted, Value};
 use warpsync_kernels::Call;
 
-use crate::backend::{Code, Plan, Simulator};
+use crate::backend::{Code, Line, Plan, Purpose, Simulator};
 use crate::check::Outcome;
+use crate::order::{Access, Kind, recording};
 use crate::{Device, Dim, Error, Ptx, Result};
 
 /// The most shared memory that PTX lets a kernel declare statically.
@@ -33,7 +34,7 @@ pub struct Launch<'a> {
 impl Device {
     /// Prepares a launch of one block of one thread. Calling a `#[kernel]` function gives the call.
     pub fn launch<'a>(&'a self, call: Call<'a>) -> Launch<'a> {
-        let cooperative = call.values().iter().any(|value| matches!(value, Value::GridBarrier));
+        let cooperative = has_grid_barrier(&call);
         Launch {
             device: self,
             call,
@@ -46,6 +47,10 @@ impl Device {
             progress: &|_| {},
         }
     }
+}
+
+fn has_grid_barrier(call: &Call) -> bool {
+    call.values().iter().any(|value| matches!(value, Value::GridBarrier))
 }
 
 impl<'a> Launch<'a> {
@@ -94,20 +99,23 @@ impl<'a> Launch<'a> {
 
     /// How many blocks of this shape can be resident at once: the limit of a cooperative launch.
     pub fn resident_blocks(&self, ptx: &Ptx) -> Result<u32> {
-        self.device.backend.resident_blocks(&self.plan()?, Code::Ptx(&self.usable(ptx)))
+        let plan = self.plan(Purpose::Run, Location::caller())?;
+        self.device.backend().resident_blocks(&plan, Code::Ptx(&self.usable(ptx)))
     }
 
     /// Runs on the simulator, and returns its warnings. On a GPU it is an error.
+    #[track_caller]
     pub fn simulate(&self) -> Result<Outcome> {
-        self.simulator()?.run(&self.plan()?, None)
+        self.check(None)
     }
 
     /// As [`simulate`](Self::simulate), but it runs the kernel's PTX in place of its source.
     ///
     /// That checks what the compiler made of the kernel, with no GPU. It takes the newest image,
     /// and is for PTX that `warpsync-build` made. A wrong address there is a report like any other.
+    #[track_caller]
     pub fn interpret(&self, ptx: &Ptx) -> Result<Outcome> {
-        self.simulator()?.run(&self.plan()?, Some(&self.usable(ptx)))
+        self.check(Some(&self.usable(ptx)))
     }
 
     /// Runs on either device, and waits for the end. Of the simulators, only
@@ -123,22 +131,26 @@ impl<'a> Launch<'a> {
     ///
     /// On a GPU: `ptx` was compiled from the kernel's current source, and with these arguments and
     /// this shape the kernel has none of the faults that the simulator reports, other than panics
-    /// and failed bounds checks.
+    /// and failed bounds checks. That includes races with the work of other streams, which a launch
+    /// follows only through an [`Event`](crate::Event).
+    #[track_caller]
     pub unsafe fn run(&self, ptx: &Ptx) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.enqueue(ptx) }?;
+        unsafe { self.submit(Code::Ptx(&self.usable(ptx)), Purpose::Run) }?;
         self.device.synchronize()
     }
 
     /// As [`run`](Self::run), but on a GPU it returns once the launch is on the device's stream.
-    /// [`Device::synchronize`] or the next copy to the host reports a fault.
+    /// [`Device::synchronize`] or the next copy to the host reports a fault. So it does on a
+    /// simulator with [more than one stream](Device::new_stream).
     ///
     /// # Safety
     ///
     /// As for `run`. Memory borrowed from `cust` must also stay allocated until the launch ends.
+    #[track_caller]
     pub unsafe fn enqueue(&self, ptx: &Ptx) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.device.backend.enqueue(&self.plan()?, Code::Ptx(&self.usable(ptx))) }
+        unsafe { self.submit(Code::Ptx(&self.usable(ptx)), Purpose::Enqueue) }.map(drop)
     }
 
     /// As [`enqueue`](Self::enqueue), from a module that the caller loaded with `cust`.
@@ -149,27 +161,54 @@ impl<'a> Launch<'a> {
     ///
     /// As for `enqueue`. The module belongs to the device's context, and stays loaded until the end.
     #[cfg(feature = "cuda")]
+    #[track_caller]
     pub unsafe fn enqueue_from(&self, module: &cust::module::Module) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.device.backend.enqueue(&self.plan()?, Code::Module(module)) }
+        unsafe { self.submit(Code::Module(module), Purpose::Enqueue) }.map(drop)
     }
 
-    fn simulator(&self) -> Result<&Simulator> {
-        let simulator = (&*self.device.backend as &dyn Any).downcast_ref();
-        simulator.ok_or(Error::WrongDevice { needed: "the simulator; on a GPU, use `run`" })
+    #[track_caller]
+    fn check(&self, ptx: Option<&Ptx>) -> Result<Outcome> {
+        self.device.backend_as::<Simulator>("the simulator; on a GPU, use `run`")?;
+        // SAFETY: a simulator reports every fault, and a race with a copy keeps that from being made.
+        let outcome = unsafe { self.submit(Code::Checked(ptx), Purpose::Run) }?;
+        Ok(outcome.expect("a simulator has run a launch that it waited for"))
     }
 
-    fn usable(&self, ptx: &Ptx) -> Ptx {
+    /// # Safety
+    ///
+    /// As for [`enqueue`](Self::enqueue).
+    #[track_caller]
+    unsafe fn submit(&self, code: Code, purpose: Purpose) -> Result<Option<Outcome>> {
+        let (mut plan, handle) = (self.plan(purpose, Location::caller())?, &self.device.handle);
+        if purpose == Purpose::Run {
+            handle.refuse_capture("a launch that waits for its end")?;
+        } else if recording::of(self.device.id).is_some_and(|it| it.time_limit != self.time_limit) {
+            return Err(Error::Captured { work: "a launch whose time limit is not the graph's" });
+        }
+        let needs_word =
+            self.cooperative && has_grid_barrier(&self.call) && !self.device.is_simulator();
+        let word = needs_word.then(|| handle.grid_barrier()).transpose()?;
+        let word = word.as_ref().map(|word| word.span(self.device.id, 1, 4));
+        plan.grid_barrier = word.map_or(0, |word| word.address);
+        let spans = self.call.buffers().map(|(_, span)| *span).chain(word);
+        let accesses = spans.filter_map(|span| Access::of(span, Kind::Unordered));
+        // SAFETY: the caller's promise.
+        handle.submit(accesses, None, |sink| unsafe { sink.launch(&plan, code) })
+    }
+
+    pub(crate) fn usable(&self, ptx: &Ptx) -> Ptx {
         ptx.up_to(self.device.newest_target)
     }
 
-    fn plan(&self) -> Result<Plan<'_>> {
+    #[inline]
+    pub(crate) fn plan(&self, purpose: Purpose, line: Line) -> Result<Plan<'_>> {
         let descriptor = self
             .call
             .descriptor()
             .map_err(|Unlisted { kernel, arguments }| Error::NotListed { kernel, arguments })?;
         let (grid, block) = (self.grid.as_grid()?, self.block.as_block(descriptor.max_threads)?);
-        if let Some((parameter, _)) =
+        if let Some(&(parameter, _)) =
             self.call.buffers().find(|(_, span)| span.device != self.device.id)
         {
             return Err(Error::ForeignBuffer { parameter });
@@ -196,6 +235,9 @@ impl<'a> Launch<'a> {
             time_limit,
             is_optimized,
             progress,
+            grid_barrier: 0,
+            line,
+            purpose,
         })
     }
 }

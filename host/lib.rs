@@ -25,16 +25,21 @@ mod backend;
 mod buffer;
 pub mod check;
 mod device;
+#[cfg(feature = "cuda")]
+mod dlpack;
 mod error;
+mod graph;
 mod identity;
 mod info;
 #[cfg(feature = "cuda")]
 mod interop;
 mod launch;
 mod ops;
+mod order;
 pub mod ptx;
 mod queue;
 mod shape;
+mod streams;
 #[cfg(feature = "verify")]
 pub mod verify;
 
@@ -43,9 +48,11 @@ pub use buffer::{Buffer, Pinned, Slice};
 pub use cust;
 pub use device::Device;
 pub use error::{Error, KernelFault, Result, Wait};
+pub use graph::Graph;
 pub use info::DeviceInfo;
 pub use launch::Launch;
 pub use ops::{Choice, HashMap, Input, Number, Offset, Op, Operation, Order};
 pub use ptx::Ptx;
 pub use queue::Queue;
 pub use shape::Dim;
+pub use streams::Event;

@@ -21,6 +21,7 @@ pub struct Queue<T> {
 impl Device {
     /// A queue that starts with these `items`. Its `capacity` is rounded up to a power of two, and is
     /// at most 2^30.
+    #[track_caller]
     pub fn queue<T: Plain>(&self, capacity: usize, items: &[T]) -> Result<Queue<T>> {
         if capacity > MOST_CAPACITY {
             return Err(Error::CapacityTooLarge { requested: capacity, limit: MOST_CAPACITY });
@@ -38,10 +39,14 @@ impl<T: Plain> Queue<T> {
         self.capacity
     }
 
-    /// Replaces its items by these, and opens it if it was closed.
+    /// Replaces its items by these, and opens it if it was closed. With no items, it does not wait.
+    #[track_caller]
     pub fn reset(&self, items: &[T]) -> Result<()> {
         if items.len() > self.capacity {
             return Err(Error::TooLong { len: items.len(), limit: self.capacity });
+        }
+        if items.is_empty() {
+            return self.words.clear();
         }
         let image = queue_image::holding(items);
         self.words.slice(image.len()..)?.clear()?;
@@ -49,6 +54,7 @@ impl<T: Plain> Queue<T> {
     }
 
     /// Waits for earlier launches, and copies the items to the host, from the front.
+    #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
         Ok(queue_image::items(&self.words.to_vec()?, self.capacity))
     }

@@ -3,18 +3,20 @@
 #[cfg(feature = "cuda")]
 mod cuda;
 mod fault_record;
-mod interpreter;
 mod requirements;
 mod simulator;
 
 use std::any::Any;
-use std::time::{Duration, Instant};
+use std::panic::Location;
+use std::sync::Arc;
+use std::time::Duration;
 
 use warpsync_kernels::__private::{Descriptor, Parameter, Span, Value};
 use warpsync_kernels::Call;
+use warpsync_sim::{Memory, Outcome};
 
 #[cfg(feature = "cuda")]
-pub(crate) use cuda::{Gpu, count_gpus, open_gpu};
+pub(crate) use cuda::{Gpu, GpuStream, count_gpus, open_gpu};
 pub(crate) use simulator::Simulator;
 
 use crate::{DeviceInfo, Error, Ptx, Result};
@@ -28,87 +30,173 @@ pub(crate) fn count_gpus() -> Result<u32> {
 }
 
 #[cfg(not(feature = "cuda"))]
-pub(crate) fn open_gpu(_ordinal: u32) -> Result<std::sync::Arc<dyn Backend>> {
+pub(crate) fn open_gpu(_ordinal: u32) -> Result<Opened> {
     Err(Error::CudaNotBuilt)
 }
 
-/// Device memory, freed on drop.
-pub(crate) trait Allocation: Send + Sync {
-    fn address(&self) -> u64;
+/// The longest pattern that a fill can repeat without waiting.
+pub(crate) const MOST_PATTERN: usize = 128;
 
-    fn simulated(&self) -> Option<&warpsync_sim::Memory> {
-        None
-    }
-}
+/// A device, and its first stream.
+pub(crate) type Opened = (Arc<dyn Backend>, Box<dyn Stream>);
+/// The user's line that asks for some work.
+pub(crate) type Line = &'static Location<'static>;
+/// A point on a stream.
+pub(crate) type Mark = Arc<dyn Passing>;
+/// A graph, as its back end has it.
+pub(crate) type Recorded = Box<dyn Any + Send + Sync>;
 
-/// Host memory for copies that are not waited for, freed on drop.
-pub(crate) trait Staging: Send + Sync {
-    fn as_ptr(&self) -> *mut u8;
-
-    /// Hands the memory to a copy on the device's stream.
-    fn lend(&mut self, copy: &dyn Fn(*mut u8) -> Result<()>) -> Result<()> {
-        copy(self.as_ptr())
-    }
-
-    /// Waits until no copy uses the memory.
-    fn wait(&self) -> Result<()> {
-        Ok(())
-    }
-}
-
-/// A device. Every span passed in is of its own memory.
+/// A device. Every span, stream, mark and graph that is passed in is its own.
 pub(crate) trait Backend: Any + Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
-    fn allocate(&self, bytes: u128, zeroed: bool) -> Result<Box<dyn Allocation>>;
+    fn stream(&self) -> Result<Box<dyn Stream>>;
 
-    /// Zeroed, and aligned as device memory is.
-    fn pin(&self, bytes: u128) -> Result<Box<dyn Staging>>;
+    fn recorder(&self) -> Box<dyn Recorder>;
 
-    /// # Safety
-    ///
-    /// `from` is readable for the span's size, and holds valid elements. Without `wait`, it stays
-    /// so until the copy ends.
-    unsafe fn upload(&self, from: *const u8, to: Span, wait: bool) -> Result<()>;
+    /// Memory that is ready in order `on` a stream, or else on return.
+    fn allocate(
+        &self,
+        bytes: u128,
+        zeroed: bool,
+        on: Option<&dyn Stream>,
+    ) -> Result<Box<dyn Allocation>>;
 
-    /// # Safety
-    ///
-    /// `to` is writable for the span's size. Without `wait`, it stays so until the copy ends.
-    unsafe fn download(&self, from: Span, to: *mut u8, wait: bool) -> Result<()>;
-
-    /// The spans are alike in size and type, and do not overlap.
-    fn copy(&self, from: Span, to: Span) -> Result<()>;
-
-    /// Repeats `pattern`: one zero byte, or the bytes of an element.
-    fn fill(&self, span: Span, pattern: &[u8]) -> Result<()>;
+    /// Host memory that kernels can reach. It is zeroed, and aligned as device memory is.
+    fn pin(&self, bytes: u128) -> Result<Box<dyn Allocation>>;
 
     fn resident_blocks(&self, plan: &Plan, code: Code) -> Result<u32>;
 
-    /// # Safety
-    ///
-    /// As for [`crate::Launch::enqueue`].
-    unsafe fn enqueue(&self, plan: &Plan, code: Code) -> Result<()>;
-
-    /// An error if the caller is capturing the device's stream into a graph.
-    fn refuse_capture(&self, _work: &'static str) -> Result<()> {
+    /// An error if a reset has freed the device's memory.
+    fn require_usable(&self) -> Result<()> {
         Ok(())
     }
 
+    /// How often work has failed and left the device usable.
+    fn failures(&self) -> u64 {
+        0
+    }
+
+    /// Drops what [`Stream::keep`] kept for graphs that are gone.
+    fn tidy(&self) {}
+
+    /// Called last, with the end of each stream that may still be busy.
+    fn finish(&self, ends: &[Mark]);
+}
+
+/// What takes launches and copies: a stream, or a graph that is being recorded.
+pub(crate) trait Sink {
+    /// The outcome is that of a launch which a simulator has run.
+    ///
+    /// # Safety
+    ///
+    /// As for [`crate::Launch::enqueue`].
+    unsafe fn launch(&self, plan: &Plan, code: Code) -> Result<Option<Outcome>>;
+
+    /// # Safety
+    ///
+    /// Host memory in it is valid until it ends, and holds valid elements if it is read.
+    unsafe fn transfer(&self, transfer: &Transfer) -> Result<()>;
+}
+
+pub(crate) trait Recorder: Sink {
+    /// Each replay is to have this time limit.
+    fn finish(&self, limit: Option<Duration>) -> Result<Recorded>;
+}
+
+pub(crate) trait Stream: Sink + Any + Send + Sync {
+    /// The same for any two that are one stream of the driver's.
+    fn key(&self) -> u64;
+
+    /// The number of the caller's capture, if the stream is in one. It is asked before any work.
+    fn capture(&self) -> Result<Option<u64>>;
+
+    /// Has the graph of that capture keep something alive.
+    fn keep(&self, _kept: Arc<dyn Any + Send + Sync>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The point after all that is on the stream.
+    fn mark(&self) -> Result<Mark>;
+
+    fn follow(&self, mark: &Mark) -> Result<()>;
+
+    /// Notes that a line waits for an event, which another `recorded` on the stream with some key.
+    fn note_wait(&self, _line: Line, _recorded: Option<(u64, Line)>) -> Result<()> {
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`crate::Device::replay`].
+    unsafe fn replay(&self, graph: &Recorded, line: Line) -> Result<()>;
+
     fn synchronize(&self) -> Result<()>;
 
-    /// By default, for a device whose work has ended when a call returns.
-    fn time(&self, work: Box<dyn FnOnce() -> Result<()> + '_>) -> Result<Duration> {
-        let start = Instant::now();
-        work().map(|()| start.elapsed())
+    fn time(&self, work: Box<dyn FnOnce() -> Result<()> + '_>) -> Result<Duration>;
+
+    /// If an error that a destructor met has lost the device, leaves it for the next call.
+    fn defer(&self, _error: Error) {}
+}
+
+pub(crate) trait Passing: Any + Send + Sync {
+    fn wait(&self) -> Result<()>;
+
+    /// On a simulator, that is whether the host has waited for it.
+    fn is_passed(&self) -> bool;
+}
+
+/// The simulator's memory is freed on drop, and a GPU's only by `free`.
+pub(crate) trait Allocation: Send + Sync {
+    fn address(&self) -> u64;
+
+    fn simulated(&self) -> Option<&Arc<Memory>> {
+        None
     }
+
+    /// Frees it in order `on` a stream, or else once these points have passed.
+    fn free(self: Box<Self>, _on: Option<&dyn Stream>, _after: &[Mark]) {}
+}
+
+/// A copy or a fill.
+pub(crate) struct Transfer<'a> {
+    pub from: Source<'a>,
+    pub to: Span<'a>,
+    /// Whether the whole stream has ended when the call returns.
+    pub waits: bool,
+    pub line: Line,
+}
+
+/// Each span has the size of the destination, and lies apart from it.
+#[derive(Clone, Copy)]
+pub(crate) enum Source<'a> {
+    /// It is the host's.
+    Upload(Span<'a>),
+    /// The destination is the host's.
+    Download(Span<'a>),
+    Copy(Span<'a>),
+    /// Bytes to repeat. With more than [`MOST_PATTERN`], the transfer waits.
+    Fill(&'a [u8]),
 }
 
 /// Where a device finds the kernel.
 #[derive(Clone, Copy)]
 pub(crate) enum Code<'a> {
+    /// A simulator runs the source instead, unless it is an interpreter.
     Ptx(&'a Ptx),
+    /// For a simulator alone: the source, or else this PTX.
+    Checked(Option<&'a Ptx>),
     #[cfg(feature = "cuda")]
     Module(&'a cust::module::Module),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Enqueue,
+    /// The caller waits for it next.
+    Run,
+    /// It is part of an operation, which is ordered with other safe work.
+    Operation,
 }
 
 /// A launch that has passed the checks which need no device.
@@ -124,6 +212,10 @@ pub(crate) struct Plan<'a> {
     #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "a simulator has no optimizer"))]
     pub is_optimized: bool,
     pub progress: &'a dyn Fn(u64),
+    /// On a GPU, the word of its `SyncGrid`.
+    pub grid_barrier: u64,
+    pub line: Line,
+    pub purpose: Purpose,
 }
 
 impl Plan<'_> {
@@ -146,7 +238,7 @@ impl Plan<'_> {
         let mut parameters = Vec::new();
         for value in self.call.values() {
             match value {
-                Value::Buffer(_, span) => {
+                Value::Buffer((_, span)) => {
                     parameters.extend([span.address, span.len as u64].map(word))
                 }
                 Value::Packed(packer) => parameters.push(packer.bytes.clone()),
@@ -158,6 +250,6 @@ impl Plan<'_> {
     }
 }
 
-fn size_of_span(span: Span) -> usize {
+pub(crate) fn size_of_span(span: Span) -> usize {
     span.len * span.element_bytes
 }

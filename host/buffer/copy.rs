@@ -1,27 +1,34 @@
 //! Copies to, from and within a device.
 
+use std::panic::Location;
+
+use warpsync_kernels::__private::Span;
 use warpsync_kernels::{Element, Plain};
 
+use super::result::PAGE_BYTES;
 use super::{Buffer, Pinned, Slice, require_apart, require_len};
+use crate::backend::{MOST_PATTERN, Source, Transfer};
+use crate::order::{Access, Kind};
 use crate::{Error, Result};
 
 /// The largest element that is passed by value. A call takes two copies of it, and a main thread
 /// has 8 MiB of stack.
 const MOST_BY_VALUE: usize = 4 << 20;
+const DOWNLOAD: &str = "a copy to memory that is not pinned";
 
 impl<T: Element> Slice<'_, T> {
     /// Waits for earlier launches, and copies the elements to the host.
     ///
     /// Fresh memory is slow to touch, so for large or repeated copies use [`copy_to`](Self::copy_to).
+    #[track_caller]
     pub fn to_vec(self) -> Result<Vec<T>> {
-        self.device.refusal()?;
         let mut elements = Vec::<T>::new();
         let requested = self.len() as u128 * size_of::<T>() as u128;
         elements.try_reserve_exact(self.len()).map_err(|_| Error::OutOfHostMemory { requested })?;
         // SAFETY: the vector has room for the span, which holds valid elements that mean the same
         // on the host.
         unsafe {
-            self.device.backend.download(self.span, elements.as_mut_ptr().cast(), true)?;
+            self.download(elements.as_mut_ptr())?;
             elements.set_len(self.len());
         }
         Ok(elements)
@@ -30,6 +37,7 @@ impl<T: Element> Slice<'_, T> {
     /// Waits for earlier launches, and copies one element to the host.
     ///
     /// It does not compile for [huge elements](Buffer#huge-elements).
+    #[track_caller]
     pub fn read(self, index: usize) -> Result<T> {
         const {
             assert!(
@@ -42,41 +50,122 @@ impl<T: Element> Slice<'_, T> {
     }
 
     /// Waits for earlier launches, and copies the elements over the same number on the host.
+    #[track_caller]
     pub fn copy_to(self, elements: &mut [T]) -> Result<()> {
         self.require_room(elements.len(), true)?;
-        self.device.refusal()?;
         // SAFETY: `elements` is as long as the span, and an `Element` can be copied byte-wise.
-        unsafe { self.device.backend.download(self.span, elements.as_mut_ptr().cast(), true) }
+        unsafe { self.download(elements.as_mut_ptr()) }
     }
 
     /// Overwrites the elements with the same number from the host.
+    #[track_caller]
     pub fn copy_from(self, elements: &[T]) -> Result<()> {
         self.require_room(elements.len(), true)?;
-        // SAFETY: as in `copy_to`.
-        unsafe { self.device.backend.upload(elements.as_ptr().cast(), self.span, true) }
+        let from = Source::Upload(self.on_host(elements.as_ptr()));
+        // SAFETY: as in `copy_to`, and the copy is waited for.
+        unsafe {
+            self.transfer(from, self.span, None, Some("a copy from memory that is not pinned"))
+        }
     }
 
     /// Overwrites the elements with the same number from elsewhere on this device.
     ///
     /// Like [`clear`](Self::clear) and [`fill`](Self::fill), it may return once the work is on the
     /// device's stream, unless memory is borrowed. The two runs must not overlap.
+    #[track_caller]
     pub fn copy_from_device<'s>(self, source: impl Into<Slice<'s, T>>) -> Result<()> {
         let source = source.into();
         source.require_on(self.device, "source")?;
         require_len(source, self.len())?;
         require_apart(("destination", self), ("source", source))?;
-        self.device.backend.copy(source.span, self.span)?;
-        if source.is_foreign { source.settle() } else { self.settle() }
+        let (from, waits) = (Source::Copy(source.span), source.waits());
+        // SAFETY: no memory of the host's is in it.
+        unsafe { self.transfer(from, self.span, source.access(Kind::Read), waits) }
     }
 
     /// Sets every byte to zero, which also frees every lock.
+    #[track_caller]
     pub fn clear(self) -> Result<()> {
-        self.device.backend.fill(self.span, &[0]).and_then(|()| self.settle())
+        self.repeat(&[0])
     }
 
-    /// Waits, if the memory's owner could free or reuse it while our stream still works on it.
-    fn settle(self) -> Result<()> {
-        if self.is_foreign { self.device.synchronize() } else { Ok(()) }
+    /// What to call work on it, if that must be waited for.
+    pub(crate) fn waits(self) -> Option<&'static str> {
+        self.is_foreign.then_some("work that waits for borrowed memory (see `Slice::unawaited`)")
+    }
+
+    /// As many elements at an address of the host's.
+    fn on_host(self, start: *const T) -> Span<'static> {
+        let Span { device, len, element_bytes, .. } = self.span;
+        let address = start.expose_provenance() as u64;
+        Span { device, memory: None, owner: None, address, len, element_bytes }
+    }
+
+    /// # Safety
+    ///
+    /// `to` has room for the elements.
+    #[track_caller]
+    unsafe fn download(self, to: *mut T) -> Result<()> {
+        self.device.handle.refuse_capture(DOWNLOAD)?;
+        self.device.refusal()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.download_unchecked(to) }
+    }
+
+    /// The same, with no look at what the operations have refused.
+    ///
+    /// # Safety
+    ///
+    /// As for `download`.
+    #[track_caller]
+    pub(crate) unsafe fn download_unchecked(self, to: *mut T) -> Result<()> {
+        let bytes = self.len() * size_of::<T>();
+        let page = (bytes <= PAGE_BYTES && !self.device.is_simulator()).then(|| self.device.page());
+        let page = page.transpose()?;
+        let first = page.as_ref().map_or(to, |page| page.as_ptr().cast());
+        // SAFETY: either place has room, and the copy is waited for.
+        unsafe {
+            self.transfer(Source::Download(self.span), self.on_host(first), None, Some(DOWNLOAD))
+        }?;
+        // SAFETY: as above.
+        page.inspect(|page| unsafe {
+            to.cast::<u8>().copy_from_nonoverlapping(page.as_ptr(), bytes)
+        });
+        Ok(())
+    }
+
+    #[track_caller]
+    fn repeat(self, pattern: &[u8]) -> Result<()> {
+        let repeats =
+            |&width: &usize| pattern.chunks(width).all(|it| Some(it) == pattern.get(..width));
+        let pattern =
+            [1, 2, 4].into_iter().find(repeats).map_or(pattern, |width| &pattern[..width]);
+        let waits = (pattern.len() > MOST_PATTERN).then_some("a fill with more than 128 bytes");
+        // SAFETY: no memory of the host's is used after the call.
+        unsafe { self.transfer(Source::Fill(pattern), self.span, None, waits) }
+    }
+
+    /// A copy that has this slice at one end, and perhaps some `other` memory of the device's at the other.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Sink::transfer`](crate::backend::Sink::transfer).
+    #[track_caller]
+    unsafe fn transfer(
+        self,
+        from: Source,
+        to: Span,
+        other: Option<Access>,
+        waits: Option<&'static str>,
+    ) -> Result<()> {
+        let own =
+            self.access(if let Source::Download(_) = from { Kind::Read } else { Kind::Write });
+        let waits = waits.or(self.waits());
+        let transfer = Transfer { from, to, waits: waits.is_some(), line: Location::caller() };
+        // SAFETY: the caller's promise.
+        self.device
+            .handle
+            .submit(own.into_iter().chain(other), waits, |sink| unsafe { sink.transfer(&transfer) })
     }
 
     fn require_room(self, found: usize, exactly: bool) -> Result<()> {
@@ -87,9 +176,10 @@ impl<T: Element> Slice<'_, T> {
 }
 
 impl<T: Plain> Slice<'_, T> {
-    /// Sets every element to `value`.
+    /// Sets every element to `value`. It waits only for a value of more than 128 bytes.
     ///
     /// It does not compile for [huge elements](Buffer#huge-elements).
+    #[track_caller]
     pub fn fill(self, value: T) -> Result<()> {
         const {
             assert!(
@@ -99,34 +189,37 @@ impl<T: Plain> Slice<'_, T> {
             );
         }
         let pattern = if size_of::<T>() == 0 { &[0] } else { bytemuck::bytes_of(&value) };
-        self.device.backend.fill(self.span, pattern).and_then(|()| self.settle())
+        self.repeat(pattern)
     }
 
     /// Starts a copy of the elements to the front of `pinned`, to run after earlier launches.
     ///
     /// It returns at once, unless this memory is borrowed. Reading `pinned` waits for the copy.
+    #[track_caller]
     pub fn enqueue_copy_to(self, pinned: &mut Pinned<T>) -> Result<()> {
         self.require_room(pinned.len(), false)?;
+        let to = pinned.front(self.device, self.len())?;
         // SAFETY: the memory has room, and `pinned` keeps it from the host until the copy ends.
-        pinned.lend(self.device, &|to| unsafe {
-            self.device.backend.download(self.span, to, self.is_foreign)
-        })
+        unsafe { self.transfer(Source::Download(self.span), to, Access::of(to, Kind::Write), None) }
     }
 
     /// Starts to overwrite the elements with those at the front of `pinned`.
     ///
     /// It returns at once, unless this memory is borrowed. Later launches see the new elements.
+    #[track_caller]
     pub fn enqueue_copy_from(self, pinned: &mut Pinned<T>) -> Result<()> {
         self.require_room(pinned.len(), false)?;
+        let from = pinned.front(self.device, self.len())?;
         // SAFETY: as in `enqueue_copy_to`.
-        pinned.lend(self.device, &|from| unsafe {
-            self.device.backend.upload(from, self.span, self.is_foreign)
-        })
+        unsafe {
+            self.transfer(Source::Upload(from), self.span, Access::of(from, Kind::Read), None)
+        }
     }
 }
 
 impl<T: Element> Buffer<T> {
     /// Waits for earlier launches, and copies the elements to the host: see [`Slice::to_vec`].
+    #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.as_slice().to_vec()
     }
@@ -134,26 +227,31 @@ impl<T: Element> Buffer<T> {
     /// Waits for earlier launches, and copies one element to the host.
     ///
     /// A lock's value is `buffer.read(index)?.into_inner()`.
+    #[track_caller]
     pub fn read(&self, index: usize) -> Result<T> {
         self.as_slice().read(index)
     }
 
     /// Waits for earlier launches, and copies the elements over the same number on the host.
+    #[track_caller]
     pub fn copy_to(&self, elements: &mut [T]) -> Result<()> {
         self.as_slice().copy_to(elements)
     }
 
     /// Overwrites the elements with the same number from the host.
+    #[track_caller]
     pub fn copy_from(&self, elements: &[T]) -> Result<()> {
         self.as_slice().copy_from(elements)
     }
 
     /// Overwrites the elements with others of this device: see [`Slice::copy_from_device`].
+    #[track_caller]
     pub fn copy_from_device<'s>(&self, source: impl Into<Slice<'s, T>>) -> Result<()> {
         self.as_slice().copy_from_device(source)
     }
 
     /// Sets every byte to zero, which also frees every lock.
+    #[track_caller]
     pub fn clear(&self) -> Result<()> {
         self.as_slice().clear()
     }
@@ -161,16 +259,19 @@ impl<T: Element> Buffer<T> {
 
 impl<T: Plain> Buffer<T> {
     /// Sets every element to `value`.
+    #[track_caller]
     pub fn fill(&self, value: T) -> Result<()> {
         self.as_slice().fill(value)
     }
 
     /// Starts a copy to the host: see [`Slice::enqueue_copy_to`].
+    #[track_caller]
     pub fn enqueue_copy_to(&self, pinned: &mut Pinned<T>) -> Result<()> {
         self.as_slice().enqueue_copy_to(pinned)
     }
 
     /// Starts a copy from the host: see [`Slice::enqueue_copy_from`].
+    #[track_caller]
     pub fn enqueue_copy_from(&self, pinned: &mut Pinned<T>) -> Result<()> {
         self.as_slice().enqueue_copy_from(pinned)
     }

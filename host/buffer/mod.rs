@@ -2,22 +2,26 @@
 
 mod copy;
 mod pinned;
+mod result;
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
+use std::sync::Arc;
 
 use warpsync_kernels::__private::{Lend, Span};
 use warpsync_kernels::{Argument, Element, Plain};
 
 pub use self::pinned::Pinned;
-use crate::backend::{ALIGNMENT, Allocation};
+use crate::backend::ALIGNMENT;
+use crate::order::{Access, Block, Kind};
 use crate::{Device, Error, Result};
 
 /// Elements in a device's memory, freed on drop. Pass `&buffer` for a `Global<T>` parameter.
 ///
 /// Launches and copies change a buffer through a shared reference, in the order they were made,
-/// whichever threads make them.
+/// whichever threads make them. Its own copies go on the stream that made it, unless [`on`](Self::on)
+/// names another. To make or drop one does not wait: its memory is freed after its last use.
 ///
 /// # Huge elements
 ///
@@ -51,7 +55,7 @@ use crate::{Device, Error, Result};
 /// Unoptimized code copies a value several times, so on a test's stack of 2 MiB do the same from
 /// about 200 KiB.
 pub struct Buffer<T> {
-    allocation: Box<dyn Allocation>,
+    block: Arc<Block>,
     device: Device,
     len: usize,
     element: PhantomData<fn(T) -> T>,
@@ -61,7 +65,7 @@ pub struct Buffer<T> {
 pub struct Slice<'a, T> {
     device: &'a Device,
     span: Span<'a>,
-    /// Whether the memory is another library's, which may free it without waiting for our stream.
+    /// Whether work on it is waited for, since another library may free it at any time.
     pub(crate) is_foreign: bool,
     element: PhantomData<fn(T) -> T>,
 }
@@ -74,8 +78,13 @@ unsafe impl<T> Sync for Slice<'_, T> {}
 
 impl Device {
     /// A buffer of `len` all-zero elements: zeroes, or unlocked locks around them.
+    #[track_caller]
     pub fn zeroed<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        self.allocate(len, true)
+        let buffer = self.allocate(len, true)?;
+        if self.handle.capture()?.is_some() {
+            buffer.clear()?;
+        }
+        Ok(buffer)
     }
 
     /// A buffer with unspecified contents. The simulator reports a kernel that reads before writing.
@@ -84,6 +93,7 @@ impl Device {
     }
 
     /// A buffer that holds a copy of `elements`.
+    #[track_caller]
     pub fn upload<T: Element>(&self, elements: &[T]) -> Result<Buffer<T>> {
         let buffer = self.allocate(elements.len(), false)?;
         buffer.copy_from(elements)?;
@@ -91,8 +101,8 @@ impl Device {
     }
 
     fn allocate<T: Element>(&self, len: usize, zeroed: bool) -> Result<Buffer<T>> {
-        let allocation = self.backend.allocate(size_to_allocate::<T>(len)?, zeroed)?;
-        Ok(Buffer { allocation, device: self.clone(), len, element: PhantomData })
+        let block = self.handle.allocate(size_to_allocate::<T>(len)?, zeroed)?;
+        Ok(Buffer { block, device: self.clone(), len, element: PhantomData })
     }
 }
 
@@ -116,10 +126,18 @@ impl<T: Element> Buffer<T> {
 
     /// The whole buffer as a slice.
     pub fn as_slice(&self) -> Slice<'_, T> {
-        let mut slice = Slice::new(&self.device, self.allocation.address(), self.len);
-        slice.span.memory = self.allocation.simulated();
-        slice.is_foreign = false;
-        slice
+        Slice::of(&self.device, &self.block, self.len)
+    }
+
+    /// The whole buffer, for copies on another stream: see [`Slice::on`].
+    pub fn on<'a>(&'a self, stream: &'a Device) -> Result<Slice<'a, T>> {
+        self.as_slice().on(stream)
+    }
+
+    /// The same memory, with another stream as its own.
+    pub(crate) fn alias(&self, stream: &Device) -> Result<Self> {
+        self.on(stream)?;
+        Ok(Self { block: self.block.clone(), device: stream.clone(), ..*self })
     }
 
     /// The elements in `range`, such as `2..5`, `2..` or `..=4`.
@@ -129,11 +147,32 @@ impl<T: Element> Buffer<T> {
 }
 
 impl<'a, T: Element> Slice<'a, T> {
+    /// The block has at least `len` valid elements.
+    pub(crate) fn of(device: &'a Device, block: &'a Arc<Block>, len: usize) -> Self {
+        let span = block.span(device.id, len, size_of::<T>());
+        Self { device, span, is_foreign: false, element: PhantomData }
+    }
+
     /// The caller vouches that `device` has `len` valid elements at `address` for `'a`.
-    pub(crate) fn new(device: &'a Device, address: u64, len: usize) -> Self {
-        let span =
-            Span { device: device.id, memory: None, address, len, element_bytes: size_of::<T>() };
+    #[cfg(feature = "cuda")]
+    pub(crate) fn borrowed(device: &'a Device, address: u64, len: usize) -> Self {
+        let (memory, owner, element_bytes) = (None, None, size_of::<T>());
+        let span = Span { device: device.id, memory, owner, address, len, element_bytes };
         Self { device, span, is_foreign: true, element: PhantomData }
+    }
+
+    /// `None` for memory that the caller orders.
+    pub(crate) fn access(self, kind: Kind) -> Option<Access<'a>> {
+        match self.is_foreign {
+            true => Some(Access::new(&self.device.handle.shared.borrowed, self.span, kind)),
+            false => Access::of(self.span, kind),
+        }
+    }
+
+    /// The same elements, whose copies and fills go on another [stream](Device::new_stream) of their
+    /// device. Launches and operations need no such call: they go on their own device's stream.
+    pub fn on(self, stream: &'a Device) -> Result<Self> {
+        self.require_on(stream, "self").map(|()| Self { device: stream, ..self })
     }
 
     pub(crate) fn require_on(self, device: &Device, parameter: &'static str) -> Result<()> {
@@ -157,22 +196,7 @@ impl<'a, T: Element> Slice<'a, T> {
 
     /// The elements in `range`, such as `2..5`, `2..` or `..=4`.
     pub fn slice(mut self, range: impl RangeBounds<usize>) -> Result<Self> {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => Some(start),
-            Bound::Excluded(before) => before.checked_add(1),
-            Bound::Unbounded => Some(0),
-        };
-        let end = match range.end_bound() {
-            Bound::Included(last) => last.checked_add(1),
-            Bound::Excluded(&end) => Some(end),
-            Bound::Unbounded => Some(self.len()),
-        };
-        // Elements of no size can number `usize::MAX`, so a bound past that is not the same as it.
-        let overflows = start.is_none() || end.is_none();
-        let [start, end] = [start, end].map(|bound| bound.unwrap_or(usize::MAX));
-        if overflows || start > end || end > self.len() {
-            return Err(Error::InvalidRange { start, end, len: self.len() });
-        }
+        let Range { start, end } = within(range, self.len())?;
         self.span.address += (start * size_of::<T>()) as u64;
         self.span.len = end - start;
         Ok(self)
@@ -195,6 +219,26 @@ impl Slice<'_, u8> {
     pub(crate) fn is_whole(self, size: usize) -> bool {
         matches!(size, 4 | 8) && self.address().is_multiple_of(size as u64)
     }
+}
+
+fn within(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => Some(start),
+        Bound::Excluded(before) => before.checked_add(1),
+        Bound::Unbounded => Some(0),
+    };
+    let end = match range.end_bound() {
+        Bound::Included(last) => last.checked_add(1),
+        Bound::Excluded(&end) => Some(end),
+        Bound::Unbounded => Some(len),
+    };
+    // Elements of no size can number `usize::MAX`, so a bound past that is not the same as it.
+    let overflows = start.is_none() || end.is_none();
+    let [start, end] = [start, end].map(|bound| bound.unwrap_or(usize::MAX));
+    if overflows || start > end || end > len {
+        return Err(Error::InvalidRange { start, end, len });
+    }
+    Ok(start..end)
 }
 
 pub(crate) fn require_len<T: Element>(slice: Slice<T>, expected: usize) -> Result<()> {

@@ -1,17 +1,20 @@
 //! Host memory that a GPU copies to and from directly.
 
 use std::marker::PhantomData;
-use std::{fmt, slice};
+use std::ops::{Deref, DerefMut, RangeBounds};
+use std::sync::Arc;
+use std::{fmt, ptr, slice};
 
+use warpsync_kernels::__private::Span;
 use warpsync_kernels::Plain;
 
-use super::size_to_allocate;
-use crate::backend::Staging;
+use super::{size_to_allocate, within};
+use crate::order::Block;
 use crate::{Device, Error, Result};
 
 /// Page-locked elements on the host: the fastest to copy, and the only ones copied without waiting.
 ///
-/// Reading or writing them first waits for the last copy that uses them, and for no later work
+/// Reading or writing them first waits for the copies that use them, and for no later work
 /// but an operation that checks a count or offsets on the device.
 ///
 /// ```
@@ -26,17 +29,20 @@ use crate::{Device, Error, Result};
 /// # Ok::<(), warpsync::Error>(())
 /// ```
 pub struct Pinned<T> {
-    memory: Box<dyn Staging>,
+    block: Arc<Block>,
     device: Device,
+    /// The elements that it stands for now: all, or those of a slice.
+    start: usize,
     len: usize,
     element: PhantomData<T>,
 }
 
 impl Device {
-    /// `len` zeroes in pinned host memory, for this device's copies. It is slow to make: reuse it.
+    /// `len` zeroes in pinned host memory, for this device's copies. It is slow to make, and may wait
+    /// for the GPU when it is dropped: reuse it.
     pub fn pinned<T: Plain>(&self, len: usize) -> Result<Pinned<T>> {
-        let memory = self.backend.pin(size_to_allocate::<T>(len)?)?;
-        Ok(Pinned { memory, device: self.clone(), len, element: PhantomData })
+        let block = self.handle.pin(size_to_allocate::<T>(len)?)?;
+        Ok(Pinned { block, device: self.clone(), start: 0, len, element: PhantomData })
     }
 }
 
@@ -51,26 +57,80 @@ impl<T: Plain> Pinned<T> {
         self.len == 0
     }
 
-    /// Waits for the last copy, and lends the elements. It reports a fault of an earlier launch.
+    /// The elements in `range`, as pinned memory of their own. They wait only for their own copies.
+    ///
+    /// ```
+    /// let device = warpsync::Device::best()?;
+    /// let (mut staged, buffer) = (device.pinned::<u32>(4)?, device.upload(&[7, 8])?);
+    /// buffer.enqueue_copy_to(&mut *staged.slice(2..)?)?;
+    /// staged.slice(..2)?.as_mut_slice()?.fill(1); // The copy runs meanwhile.
+    /// assert_eq!(staged.as_slice()?, [1, 1, 7, 8]);
+    /// # Ok::<(), warpsync::Error>(())
+    /// ```
+    pub fn slice(
+        &mut self,
+        range: impl RangeBounds<usize>,
+    ) -> Result<impl DerefMut<Target = Self>> {
+        let (range, whole) = (within(range, self.len)?, (self.block.clone(), self.start, self.len));
+        (self.start, self.len) = (self.start + range.start, range.len());
+        Ok(Narrowed { pinned: self, whole })
+    }
+
+    /// Waits for its copies, and lends the elements. It reports a fault of an earlier launch.
     pub fn as_slice(&self) -> Result<&[T]> {
-        self.memory.wait().and_then(|()| self.device.refusal())?;
         // SAFETY: any bytes are valid elements, no copy is under way, and one needs `&mut self`.
-        Ok(unsafe { slice::from_raw_parts(self.memory.as_ptr().cast(), self.len) })
+        Ok(unsafe { slice::from_raw_parts(self.wait()?, self.len) })
     }
 
     /// As [`as_slice`](Self::as_slice), for writing.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        self.memory.wait().and_then(|()| self.device.refusal())?;
         // SAFETY: as in `as_slice`.
-        Ok(unsafe { slice::from_raw_parts_mut(self.memory.as_ptr().cast(), self.len) })
+        Ok(unsafe { slice::from_raw_parts_mut(self.wait()?, self.len) })
     }
 
-    /// Copies on one stream run in order, so this need not wait for an earlier one.
-    pub(super) fn lend(&mut self, to: &Device, copy: &dyn Fn(*mut u8) -> Result<()>) -> Result<()> {
-        if to.id != self.device.id {
+    fn wait(&self) -> Result<*mut T> {
+        let address = self.front(&self.device, self.len)?.address;
+        self.device.backend().require_usable()?;
+        self.block.wait(address..address + (self.len * size_of::<T>()) as u64)?;
+        self.device.refusal().map(|()| ptr::with_exposed_provenance_mut(address as usize))
+    }
+
+    /// It has at least `len` elements.
+    pub(super) fn front(&self, device: &Device, len: usize) -> Result<Span<'_>> {
+        if device.id != self.device.id {
             return Err(Error::ForeignBuffer { parameter: "pinned" });
         }
-        self.memory.lend(copy)
+        let span = self.block.span(device.id, len, size_of::<T>());
+        Ok(Span { address: span.address + (self.start * size_of::<T>()) as u64, ..span })
+    }
+}
+
+/// Memory that stands for a part of itself. Since there is still one owner, nothing can alias it.
+struct Narrowed<'a, T> {
+    pinned: &'a mut Pinned<T>,
+    whole: (Arc<Block>, usize, usize),
+}
+
+impl<T> Deref for Narrowed<'_, T> {
+    type Target = Pinned<T>;
+
+    fn deref(&self) -> &Pinned<T> {
+        self.pinned
+    }
+}
+
+impl<T> DerefMut for Narrowed<'_, T> {
+    fn deref_mut(&mut self) -> &mut Pinned<T> {
+        self.pinned
+    }
+}
+
+impl<T> Drop for Narrowed<'_, T> {
+    fn drop(&mut self) {
+        // Other memory may have been swapped in.
+        if Arc::ptr_eq(&self.pinned.block, &self.whole.0) {
+            (self.pinned.start, self.pinned.len) = (self.whole.1, self.whole.2);
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use warpsync_kernels::collective::look_back_state;
 use warpsync_kernels::ops::Reducer;
 use warpsync_shipped::ops::heads::mark_heads;
 
-use super::work::{Extent, Plan, counted};
+use super::work::{Extent, Plan, fitting};
 use super::{Input, Offset, Operation};
 use crate::{Device, Result, Slice, ptx};
 
@@ -41,6 +41,7 @@ use crate::{Device, Result, Slice, ptx};
 /// ```
 impl Device {
     /// `initial` combined with every element. For an empty input it is `initial`.
+    #[track_caller]
     pub fn reduce<'a, T: Plain>(
         &self,
         input: impl Into<Input<'a, T>>,
@@ -48,10 +49,12 @@ impl Device {
         op: impl Into<Operation<Reducer<T>>>,
     ) -> Result<T> {
         let input: Input<T> = input.into();
-        self.fetch(|output| self.reduce_into(input, output, initial, op))
+        let result = self.result()?;
+        result.take(self.reduce_into(input, result.slice(), initial, op))
     }
 
     /// As [`reduce`](Self::reduce), leaving the result in `output`, which has one element.
+    #[track_caller]
     pub fn reduce_into<'a, T: Plain>(
         &self,
         input: impl Into<Input<'a, T>>,
@@ -67,6 +70,7 @@ impl Device {
     /// There is one more offset than outputs. Segments may be empty, and their lengths hardly affect
     /// the speed. Offsets that decrease, or lie past the input's end, are an
     /// [error](crate::Error::InvalidSegment) of the next call that waits.
+    #[track_caller]
     pub fn segmented_reduce<'a, T: Plain, O: Offset>(
         &self,
         input: impl Into<Input<'a, T>>,
@@ -81,6 +85,7 @@ impl Device {
     /// Sets `output[i]` to `input[0..=i]` combined.
     ///
     /// The lengths must agree. The output may be the input itself.
+    #[track_caller]
     pub fn inclusive_scan<'a, T: Plain>(
         &self,
         input: impl Into<Input<'a, T>>,
@@ -93,6 +98,7 @@ impl Device {
     /// Sets `output[i]` to `initial` and `input[0..i]` combined.
     ///
     /// The lengths must agree. The output may be the input itself.
+    #[track_caller]
     pub fn exclusive_scan<'a, T: Plain>(
         &self,
         input: impl Into<Input<'a, T>>,
@@ -108,6 +114,7 @@ impl Device {
     ///
     /// Keys of any plain type are equal if their bytes are. Each has a value. The two outputs have one
     /// length. If that is too short, they are filled, and the error gives the length needed.
+    #[track_caller]
     pub fn reduce_by_key<'a, K: Plain, T: Plain>(
         &self,
         keys: impl Into<Input<'a, K>>,
@@ -118,14 +125,15 @@ impl Device {
     ) -> Result<usize> {
         let (keys, values): (Input<K>, Slice<T>) = (keys.into(), values.into());
         let (unique, totals): (Slice<K>, Slice<T>) = (unique.into(), totals.into());
-        counted(self, totals.len(), |count| {
-            self.reduce_by_key_into(keys, values, unique, totals, count, op)
-        })
+        let count = self.result()?;
+        let enqueued = self.reduce_by_key_into(keys, values, unique, totals, count.slice(), op);
+        fitting(count.take(enqueued)?, totals.len())
     }
 
     /// As [`reduce_by_key`](Self::reduce_by_key), leaving the number in `count`, which has one element.
     ///
     /// Runs that do not fit in the outputs are counted, and are no error.
+    #[track_caller]
     pub fn reduce_by_key_into<'a, K: Plain, T: Plain>(
         &self,
         keys: impl Into<Input<'a, K>>,
@@ -163,7 +171,7 @@ impl Device {
                 totals: &totals,
                 count: &count,
                 partials: &work.spare(&partials)?,
-                arrivals: &work.space.zeroed,
+                arrivals: &work.zeroed,
                 setting: op.setting,
             };
             work.launch((op.declared.kernels.by_key)(job, tile), &op.ptx, blocks, THREADS)
@@ -176,6 +184,7 @@ impl Device {
         len.div_ceil(tile).clamp(1, self.wave(RESIDENT_FOLDING).max(len.div_ceil(1 << 30)))
     }
 
+    #[track_caller]
     fn reduce_segments<T: Plain, O: Plain>(
         &self,
         input: Input<T>,
@@ -205,7 +214,7 @@ impl Device {
                 offsets_extent: work.extent(&ends),
                 output: &output,
                 partials: &work.spare(&partials)?,
-                arrivals: &work.space.zeroed,
+                arrivals: &work.zeroed,
                 setting: op.setting,
                 initial: bits_of(Some(initial)),
             };
@@ -213,6 +222,7 @@ impl Device {
         })
     }
 
+    #[track_caller]
     fn scan<T: Plain>(
         &self,
         input: Input<T>,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Deref;
 
 use warpsync_kernels::__private::ops::{
     ElementsArgs, Format, GROUP, MERGE_THREADS, MapArgs, MergeArgs,
@@ -13,7 +14,7 @@ use warpsync_shipped::ops::map::{self as kernels, PairsArgs, THREADS};
 use warpsync_shipped::ops::sort::Digits;
 
 use super::sort::{Column, MOST_KEYS, Radix};
-use super::work::{Extent, Plan, Work, counted};
+use super::work::{Extent, Plan, Work, fitting};
 use super::{Input, Operation};
 use crate::{Buffer, Device, Error, Result, Slice, ptx};
 
@@ -64,6 +65,7 @@ pub struct HashMap<K, V> {
 
 impl Device {
     /// An empty hash map with room for `capacity` keys, which is at most 2^31 - 16.
+    #[track_caller]
     pub fn hash_map<K: Plain, V: Plain>(&self, capacity: usize) -> Result<HashMap<K, V>> {
         if capacity > MOST_CAPACITY {
             return Err(Error::CapacityTooLarge { requested: capacity, limit: MOST_CAPACITY });
@@ -104,14 +106,35 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
         self.capacity
     }
 
+    /// The same map, whose operations go on another [stream](Device::new_stream) of its device.
+    pub fn on<'a>(&'a self, stream: &Device) -> Result<impl Deref<Target = Self> + use<'a, K, V>> {
+        Ok(Box::new(Self { device: stream.clone(), words: self.words.alias(stream)?, ..*self }))
+    }
+
     /// Adds each pair whose key is not present, and waits. Of pairs with one key, any may win.
     ///
     /// If the map is [full](Error::MapFull), the keys that fit are in it. Call again after a
     /// [`resize`](Self::resize) to add the rest.
+    #[track_caller]
     pub fn insert<'a>(
         &self,
         keys: impl Into<Input<'a, K>>,
         values: impl Into<Slice<'a, V>>,
+    ) -> Result<()> {
+        let (keys, values, refused): (Input<K>, Slice<V>, _) =
+            (keys.into(), values.into(), self.tally()?);
+        self.insert_into(keys, values, &refused)?;
+        self.require_none(&refused)
+    }
+
+    /// As [`insert`](Self::insert), but it does not wait. It sets `refused`, which has one element, to
+    /// 0 if every key found room, and else to more.
+    #[track_caller]
+    pub fn insert_into<'a>(
+        &self,
+        keys: impl Into<Input<'a, K>>,
+        values: impl Into<Slice<'a, V>>,
+        refused: impl Into<Slice<'a, u64>>,
     ) -> Result<()> {
         let mut plan = Plan::new(&self.device);
         let (keys, extent) = plan.input("keys", aligned(keys.into())?)?;
@@ -125,7 +148,7 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
             let spares = [hash_bytes, hash_bytes, size].map(|size| plan.spare(len * size));
             (Radix::new(&self.device, &mut plan, len, [hash_bytes, size]), spares)
         });
-        self.changing(plan, |work, map| {
+        self.changing(plan, refused.into(), |work, map| {
             let (mut keys, mut values, mut ahead) = (keys, values, 0);
             if let Some((radix, [hashes, ordered, moved])) = &ordering {
                 let hashes = Column {
@@ -162,10 +185,27 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
     ///
     /// If the map is [full](Error::MapFull), each key that is in it has all its pairs, and the others
     /// have none. So [`find`](Self::find) tells which pairs are left.
+    #[track_caller]
     pub fn upsert<'a>(
         &self,
         keys: impl Into<Input<'a, K>>,
         values: impl Into<Slice<'a, V>>,
+        op: impl Into<Operation<Reducer<V>>>,
+    ) -> Result<()> {
+        let (keys, values, refused): (Input<K>, Slice<V>, _) =
+            (keys.into(), values.into(), self.tally()?);
+        self.upsert_into(keys, values, &refused, op)?;
+        self.require_none(&refused)
+    }
+
+    /// As [`upsert`](Self::upsert), but it does not wait. It sets `refused`, which has one element, to
+    /// 0 if every key found room, and else to more.
+    #[track_caller]
+    pub fn upsert_into<'a>(
+        &self,
+        keys: impl Into<Input<'a, K>>,
+        values: impl Into<Slice<'a, V>>,
+        refused: impl Into<Slice<'a, u64>>,
         op: impl Into<Operation<Reducer<V>>>,
     ) -> Result<()> {
         let (mut plan, op, info) = (Plan::new(&self.device), op.into(), self.device.info());
@@ -178,7 +218,7 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
         let room = (info.shared_bytes - 64) / (8 * (Self::FORMAT.words(1) - 2));
         let near =
             groups_for((extent.len / blocks).min(self.slots()) * 4, Self::FORMAT).min(room).max(1);
-        self.changing(plan, |work, map| {
+        self.changing(plan, refused.into(), |work, map| {
             let job = MergeArgs {
                 map,
                 keys: ElementsArgs { bytes: &keys, size: size_of::<K>() },
@@ -197,6 +237,7 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
     }
 
     /// Sets each of `values` to its key's, or to zeroes, and each of `found` to 1 or 0. It does not wait.
+    #[track_caller]
     pub fn find<'a>(
         &self,
         keys: impl Into<Input<'a, K>>,
@@ -210,6 +251,7 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
             plan.write("found", found.into(), extent.len)?,
             extent.blocks(kernels::FIND_ITEMS * THREADS)?,
         );
+        plan.read("map", self.words.as_slice(), self.words.len())?;
         plan.run(|work| {
             let (map, pairs) = (self.args(&self.words), self.pairs(work, &keys, &values, &extent));
             let call = match Self::are_words(values) {
@@ -221,10 +263,12 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
     }
 
     /// Removes each of these keys that is present. It does not wait.
+    #[track_caller]
     pub fn erase<'a>(&self, keys: impl Into<Input<'a, K>>) -> Result<()> {
         let mut plan = Plan::new(&self.device);
         let (keys, extent) = plan.input("keys", aligned(keys.into())?)?;
         let blocks = extent.blocks(THREADS)?;
+        plan.write("map", self.words.as_slice(), self.words.len())?;
         plan.run(|work| {
             let (map, pairs) = (self.args(&self.words), self.pairs(work, &keys, &keys, &extent));
             work.launch(kernels::map_erase(map, pairs), &ptx::OPS, blocks, THREADS)
@@ -235,26 +279,44 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
     ///
     /// The two have one length. If that is too short, they are filled, and the error gives the length
     /// needed.
+    #[track_caller]
     pub fn list<'a>(
         &self,
         keys: impl Into<Slice<'a, K>>,
         values: impl Into<Slice<'a, V>>,
     ) -> Result<usize> {
+        let (keys, values, count): (Slice<K>, Slice<V>, _) =
+            (keys.into(), values.into(), self.tally()?);
+        self.list_into(keys, values, &count)?;
+        fitting(count.read(0)?, keys.len())
+    }
+
+    /// As [`list`](Self::list), leaving the number in `count`, which has one element.
+    ///
+    /// Pairs that do not fit are counted, and are no error. So with empty slices it only counts.
+    #[track_caller]
+    pub fn list_into<'a>(
+        &self,
+        keys: impl Into<Slice<'a, K>>,
+        values: impl Into<Slice<'a, V>>,
+        count: impl Into<Slice<'a, u64>>,
+    ) -> Result<()> {
         let (mut plan, keys) = (Plan::new(&self.device), aligned(Input::from(keys.into()))?.slice);
         let extent = Extent::of(keys.len());
         let keys = plan.write("keys", keys, extent.len)?;
         let values = plan.write("values", values.into(), extent.len)?;
-        counted(&self.device, extent.len, |tally| {
-            tally.clear()?;
-            plan.run(|work| {
-                let call =
-                    kernels::map_list(self.args(&tally), self.pairs(work, &keys, &values, &extent));
-                work.launch(call, &ptx::OPS, self.slots().div_ceil(THREADS), THREADS)
-            })
+        let count = plan.write("count", count.into(), 1)?.cast();
+        plan.read("map", self.words.as_slice(), self.words.len())?;
+        plan.run(|work| {
+            work.clear(count)?;
+            let call =
+                kernels::map_list(self.args(&count), self.pairs(work, &keys, &values, &extent));
+            work.launch(call, &ptx::OPS, self.slots().div_ceil(THREADS), THREADS)
         })
     }
 
     /// Counts the keys. It reads the whole map, and waits.
+    #[track_caller]
     pub fn count(&self) -> Result<usize> {
         let nothing = self.words.slice(..0)?;
         match self.list(nothing.cast(), nothing.cast()) {
@@ -264,6 +326,7 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
     }
 
     /// Waits, and copies the pairs to the host, in no order.
+    #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<(K, V)>> {
         let len = self.count()?;
         let (keys, values) = (self.device.unwritten(len)?, self.device.unwritten(len)?);
@@ -272,17 +335,22 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
     }
 
     /// Removes every key.
+    #[track_caller]
     pub fn clear(&self) -> Result<()> {
         self.words.clear()
     }
 
     /// Moves the pairs to new memory with this capacity. After an error the map is as it was.
+    #[track_caller]
     pub fn resize(&mut self, capacity: usize) -> Result<()> {
-        let new: Self = self.device.hash_map(capacity)?;
-        new.changing(Plan::new(&self.device), |work, map| {
+        let (refused, new): (_, Self) = (self.tally()?, self.device.hash_map(capacity)?);
+        let mut plan = Plan::new(&self.device);
+        plan.read("old", self.words.as_slice(), self.words.len())?;
+        new.changing(plan, refused.as_slice(), |work, map| {
             let call = kernels::map_move(self.args(map.tally), map, size_of::<K>(), size_of::<V>());
             work.launch(call, &ptx::OPS, self.slots().div_ceil(THREADS), THREADS)
         })?;
+        new.require_none(&refused)?;
         *self = new;
         Ok(())
     }
@@ -313,17 +381,29 @@ impl<K: Plain, V: Plain> HashMap<K, V> {
         PairsArgs { keys, values, extent: work.extent(extent) }
     }
 
-    /// Runs launches that add keys, and waits to see whether all found room.
-    fn changing(
-        &self,
-        plan: Plan,
+    /// Runs launches that add keys, and count those that find no room.
+    fn changing<'a>(
+        &'a self,
+        mut plan: Plan<'a>,
+        refused: Slice<'a, u64>,
         launch: impl FnOnce(&Work, MapArgs) -> Result<()>,
     ) -> Result<()> {
-        let refused = self.device.fetch::<u64>(|tally| {
-            tally.clear()?;
-            plan.run(|work| launch(work, self.args(&tally)))
-        })?;
-        if refused == 0 { Ok(()) } else { Err(Error::MapFull { capacity: self.capacity }) }
+        plan.write("refused", refused, 1)?;
+        plan.write("map", self.words.as_slice(), self.words.len())?;
+        plan.run(|work| work.clear(refused).and_then(|()| launch(work, self.args(&refused))))
+    }
+
+    /// A count for a call that waits. Kernels add to it often, so it is not in pinned memory.
+    fn tally(&self) -> Result<Buffer<u64>> {
+        self.device
+            .handle
+            .refuse_capture("a call of a hash map that waits (see its `_into` form)")?;
+        self.device.unwritten(1)
+    }
+
+    #[track_caller]
+    fn require_none(&self, refused: &Buffer<u64>) -> Result<()> {
+        if refused.read(0)? == 0 { Ok(()) } else { Err(Error::MapFull { capacity: self.capacity }) }
     }
 }
 

@@ -6,6 +6,7 @@ mod map;
 mod number;
 mod operation;
 mod order;
+mod refusals;
 mod select;
 mod sort;
 mod work;

@@ -6,7 +6,7 @@ use warpsync_kernels::ops::Predicate;
 use warpsync_kernels::{Call, Plain};
 use warpsync_shipped::ops::select as kernels;
 
-use super::work::{Plan, counted};
+use super::work::{Plan, fitting};
 use super::{Input, Operation};
 use crate::{Device, Ptx, Result, Slice, ptx};
 
@@ -56,6 +56,7 @@ impl Device {
     /// assert_eq!(kept.to_vec()?[..count], [3, 4, 5]);
     /// # Ok::<(), warpsync::Error>(())
     /// ```
+    #[track_caller]
     pub fn select<'a, T: Plain>(
         &self,
         input: impl Into<Input<'a, T>>,
@@ -64,12 +65,14 @@ impl Device {
     ) -> Result<usize> {
         let (input, choice, output): (Input<T>, Choice<T>, Slice<T>) =
             (input.into(), choice.into(), output.into());
-        counted(self, output.len(), |count| self.select_into(input, choice, output, count))
+        let count = self.result()?;
+        fitting(count.take(self.select_into(input, choice, output, count.slice()))?, output.len())
     }
 
     /// As [`select`](Self::select), leaving the number in `count`, which has one element.
     ///
     /// Elements that do not fit in the output are counted, and are no error.
+    #[track_caller]
     pub fn select_into<'a, T: Plain>(
         &self,
         input: impl Into<Input<'a, T>>,

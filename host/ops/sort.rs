@@ -48,6 +48,7 @@ impl Device {
     /// assert_eq!(keys.to_vec()?, [-1.0, 0.0, 2.5, 2.5]);
     /// # Ok::<(), warpsync::Error>(())
     /// ```
+    #[track_caller]
     pub fn sort<'a, K: Plain>(
         &self,
         input: impl Into<Input<'a, K>>,
@@ -63,6 +64,7 @@ impl Device {
     /// As [`sort`](Self::sort), and each key takes its value along. Each output may be its input.
     ///
     /// Values are of any plain type. Those of 4 or 8 bytes move in every pass, and others once.
+    #[track_caller]
     pub fn sort_pairs<'a, K: Plain, V: Plain>(
         &self,
         keys: impl Into<Input<'a, K>>,
@@ -210,7 +212,7 @@ impl Radix {
             extent: work.extent(extent),
             digits,
             is_in_place,
-            zeroed: &work.space.zeroed,
+            zeroed: &work.zeroed,
             plan: &plan,
             chain: &chain.slice(..chain.len() / 2)?,
             places: places.as_ref().map(|places| places as _),

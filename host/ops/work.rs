@@ -1,14 +1,16 @@
 //! What every operation does around its launches: it checks its buffers, and borrows a workspace.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
+use std::panic::Location;
 
 use warpsync_kernels::__private::ops::{ChainArgs, ExtentArgs, resident};
-use warpsync_kernels::{Call, Plain};
+use warpsync_kernels::{Argument, Call, Plain};
 
 use super::Input;
-use super::workspace::{Cache, Workspace};
+use super::workspace::Workspace;
+use crate::backend::{Code, Line, Purpose, Sink, Source, Transfer};
 use crate::buffer::{require_apart, require_len};
+use crate::order::Kind;
 use crate::{Device, Error, Ptx, Result, Slice};
 
 /// The most blocks of a launch.
@@ -24,6 +26,7 @@ pub(super) struct Plan<'a> {
     pub chain_words: usize,
     /// Whether its kernels may refuse their input.
     pub may_refuse: bool,
+    line: Line,
 }
 
 /// An input's length, and the count that may shorten it.
@@ -49,8 +52,17 @@ impl Extent<'_> {
 }
 
 impl<'a> Plan<'a> {
+    #[track_caller]
     pub fn new(device: &'a Device) -> Self {
-        Self { device, buffers: Vec::new(), spare_bytes: 0, chain_words: 0, may_refuse: false }
+        let line = Location::caller();
+        Self {
+            device,
+            buffers: Vec::new(),
+            spare_bytes: 0,
+            chain_words: 0,
+            may_refuse: false,
+            line,
+        }
     }
 
     /// An input whose length may be on the device.
@@ -127,48 +139,86 @@ impl<'a> Plan<'a> {
         start..self.spare_bytes
     }
 
-    /// Has `launch` make the launches. Our own buffers wait for the stream before they are freed;
-    /// for others', it waits here.
+    /// Has `launch` make the launches, and waits if they use memory that another library may free.
     pub fn run(self, launch: impl FnOnce(&Work) -> Result<()>) -> Result<()> {
-        let device = self.device;
-        let launched = device.with_workspace(self.chain_words, self.spare_bytes, |cache, space| {
-            let launched = launch(&Work { device, cache, space });
-            cache.may_have_refusal.fetch_or(self.may_refuse, Relaxed);
-            launched
+        let Self { device, line, chain_words, .. } = self;
+        let waits = self.buffers.iter().find_map(|(_, bytes, _)| bytes.waits());
+        waits.map_or(Ok(()), |work| device.handle.refuse_capture(work))?;
+        let space = device.take_workspace(8 * chain_words, self.spare_bytes)?;
+        let Workspace { chain, zeroed, spare, refusal, capture, .. } = &space;
+        let (spare, zeroed) =
+            (Slice::of(device, spare, spare.bytes), Slice::of(device, zeroed, zeroed.bytes / 4));
+        let (chain, refusal) =
+            (Slice::of(device, chain, chain_words), Slice::of(device, refusal, 4));
+        let kind = |is_written| if is_written { Kind::Write } else { Kind::Read };
+        let own = [
+            spare.access(Kind::Unordered),
+            zeroed.access(Kind::Unordered),
+            chain.access(Kind::Unordered),
+            refusal.access(Kind::Write),
+        ];
+        let given =
+            self.buffers.iter().map(|&(_, bytes, is_written)| bytes.access(kind(is_written)));
+        let launched = device.handle.submit(given.chain(own).flatten(), None, |sink| {
+            let work = Work { device, sink, line, spare, zeroed, chain, refusal };
+            // A graph may be replayed more often than the state can count.
+            if capture.is_some() && chain_words > 0 {
+                work.clear(chain)?;
+            }
+            launch(&work)
         });
-        let is_foreign = self.buffers.iter().any(|(_, bytes, _)| bytes.is_foreign);
-        launched.and(if is_foreign { device.synchronize() } else { Ok(()) })
+        if self.may_refuse {
+            device.doubt(&space.refusal, capture.is_some());
+        }
+        // A launch that failed may have left it half-used, so it is then dropped.
+        let launched = launched.map(|()| device.give_back(space));
+        launched.and(waits.map_or(Ok(()), |_| device.synchronize()))
     }
 }
 
-/// A call that has its workspace.
+/// A call that has its workspace, and its turn on the stream.
 pub(super) struct Work<'a> {
     pub device: &'a Device,
-    cache: &'a Cache,
-    pub space: &'a Workspace,
+    sink: &'a dyn Sink,
+    line: Line,
+    spare: Slice<'a, u8>,
+    /// Counters that are zero between calls.
+    pub zeroed: Slice<'a, u32>,
+    chain: Slice<'a, u64>,
+    refusal: Slice<'a, u64>,
 }
 
 impl Work<'_> {
     pub fn spare<T: Plain>(&self, range: &Range<usize>) -> Result<Slice<'_, T>> {
-        Ok(self.space.spare.slice(range.clone())?.cast())
+        Ok(self.spare.slice(range.clone())?.cast())
+    }
+
+    /// For an output of the plan's.
+    pub fn clear(&self, words: Slice<u64>) -> Result<()> {
+        let transfer =
+            Transfer { from: Source::Fill(&[0]), to: words.span(), waits: false, line: self.line };
+        // SAFETY: no memory of the host's is in it.
+        unsafe { self.sink.transfer(&transfer) }
     }
 
     pub fn extent<'a>(&'a self, extent: &'a Extent) -> ExtentArgs<'a> {
         let count = extent.count.as_ref().map(|count| count as _);
-        ExtentArgs { len: extent.len, count, refusal: &self.cache.refusal }
+        ExtentArgs { len: extent.len, count, refusal: &self.refusal }
     }
 
     /// For elements of this size.
     pub fn chain(&self, size: usize) -> ChainArgs<'_> {
         let (nanos, first_wave) =
             (self.device.look_back_delay, self.device.wave(resident(size)) as u32);
-        ChainArgs { state: &self.space.chain, nanos, first_wave }
+        ChainArgs { state: &self.chain, nanos, first_wave }
     }
 
     pub fn launch(&self, call: Call, ptx: &Ptx, blocks: usize, threads: usize) -> Result<()> {
+        let launch = self.device.launch(call).grid(blocks).block(threads);
+        let plan = launch.plan(Purpose::Operation, self.line)?;
         // SAFETY: the PTX is ours, or whoever made the `Operation` vouched for it. The kernels are free
         // of races given the plan's checks for overlap, and `Plan::run` keeps the memory alive.
-        unsafe { self.device.launch(call).grid(blocks).block(threads).enqueue(ptx) }
+        unsafe { self.sink.launch(&plan, Code::Ptx(&launch.usable(ptx))) }.map(drop)
     }
 }
 
@@ -189,12 +239,8 @@ impl Device {
     }
 }
 
-/// Has `launch` write a count, waits, and returns it if an output of `len` had room for that many.
-pub(super) fn counted(
-    device: &Device,
-    len: usize,
-    launch: impl FnOnce(Slice<u64>) -> Result<()>,
-) -> Result<usize> {
-    let needed = device.fetch(launch)? as usize;
+/// A number of results, if an output of `len` had room for that many.
+pub(super) fn fitting(needed: u64, len: usize) -> Result<usize> {
+    let needed = needed as usize;
     if needed > len { Err(Error::OutputTooShort { needed, len }) } else { Ok(needed) }
 }

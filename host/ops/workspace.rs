@@ -1,140 +1,124 @@
 //! The device memory that the operations keep between calls.
 
-use std::any::Any;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, Weak};
 
-use warpsync_kernels::__private::ops::{MOST_BYTES, Refusal};
-use warpsync_kernels::{Element, Plain};
 use warpsync_shipped::ops::sort::ZEROED_WORDS;
 
-use crate::device::Kept;
-use crate::{Buffer, Device, Error, Result, Slice};
+use super::refusals::{Doubts, REFUSAL_BYTES};
+use crate::order::{Block, Capture, lock};
+use crate::{Device, Result};
 
 /// A look-back's state must be zeroed before it has served 2^31 launches.
 const MOST_LAUNCHES: u32 = 1 << 30;
 /// Enough for 2^20 elements and more of a reduction or a scan, so that small calls never reallocate.
 const FEWEST_BYTES: usize = 16 << 10;
 
-/// A graph could be replayed after the workspace that it names has been freed, or while it is in use.
-const OPERATION: &str = "a one-call operation";
-
+#[derive(Default)]
 pub(super) struct Cache {
-    workspaces: Spares<Workspace>,
-    results: Spares<Buffer<u8>>,
-    /// Where kernels leave the first [`Refusal`], and whether one that can has run since the last look.
-    pub refusal: Buffer<u64>,
-    pub may_have_refusal: AtomicBool,
+    /// Those that no call is using, each with the key of its last stream.
+    spare: Mutex<Vec<(u64, Workspace)>>,
+    /// Those of the graphs, which keep them alive, each under its capture.
+    captured: Mutex<Vec<(Capture, [Weak<Block>; 4])>>,
+    pub doubts: Doubts,
 }
 
-/// A call takes one for itself, so there are as many as there were threads calling at once.
-type Spares<T> = Mutex<Vec<T>>;
-
-fn lock<T>(spares: &Spares<T>) -> MutexGuard<'_, Vec<T>> {
-    spares.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Kept for Cache {
-    fn refusal(&self) -> Result<()> {
-        if !self.may_have_refusal.swap(false, Relaxed) {
-            return Ok(());
-        }
-        let mut words = [0; 4];
-        self.refusal
-            .copy_to(&mut words)
-            .inspect_err(|_| self.may_have_refusal.store(true, Relaxed))?;
-        let error = match words {
-            [0, ..] => return Ok(()),
-            [why, count, len, _] if why == Refusal::Count as u64 => {
-                Error::CountTooLarge { count, len }
-            }
-            [_, segment, start, end] => Error::InvalidSegment { segment, start, end },
-        };
-        self.refusal.clear().and(Err(error))
-    }
-}
-
-/// Every call leaves this ready for the next, and launches on one stream never overlap.
+/// Every call leaves this ready for the next, and two calls on it never overlap.
 pub(super) struct Workspace {
     launches: u32,
-    pub chain: Buffer<u64>,
+    pub chain: Arc<Block>,
     /// Counters that are zero between calls.
-    pub zeroed: Buffer<u32>,
+    pub zeroed: Arc<Block>,
     /// Memory whose contents last for one call.
-    pub spare: Buffer<u8>,
+    pub spare: Arc<Block>,
+    /// Where kernels leave their first refusal. The calls are ordered by this one.
+    pub refusal: Arc<Block>,
+    pub capture: Option<Capture>,
+    /// The simulator's failures so far. One may have left it half-used.
+    failures: u64,
 }
 
-/// `old` if it is long enough, and else a new buffer with an eighth to spare.
-fn at_least<T: Element>(
-    old: Option<Buffer<T>>,
-    len: usize,
-    make: impl Fn(usize) -> Result<Buffer<T>>,
-) -> Result<Buffer<T>> {
-    let roomy = len.saturating_add(len / 8).max(FEWEST_BYTES / size_of::<T>());
-    old.filter(|old| old.len() >= len).map_or_else(|| make(roomy).or_else(|_| make(len)), Ok)
+impl Workspace {
+    pub fn blocks(&self) -> [&Arc<Block>; 4] {
+        [&self.chain, &self.zeroed, &self.spare, &self.refusal]
+    }
 }
 
 impl Device {
-    /// Frees the workspace that the operations keep between calls, once they have ended.
+    /// Frees the workspaces that the operations keep between calls, once they have ended.
     ///
-    /// The device sizes it for each call, and keeps the largest. After a sort, that is about as
-    /// large as what was sorted.
+    /// Each stream that is busy has one, which grows to suit its largest call. After a sort, that is
+    /// about as large as what was sorted. A graph keeps its own.
     pub fn free_workspace(&self) {
-        if let Some(cache) = self.existing_cache() {
-            lock(&cache.workspaces).clear();
-        }
+        let all = std::mem::take(&mut *lock(&self.cache().spare));
+        drop(all);
     }
 
-    /// Lends a workspace with at least this many words of `chain`, and bytes of `spare`.
-    pub(super) fn with_workspace(
+    pub(super) fn cache(&self) -> &Cache {
+        let cache = self.handle.shared.cache.get_or_init(|| Box::new(Cache::default()));
+        cache.downcast_ref().expect("nothing else is kept there")
+    }
+
+    /// One with at least this many bytes of `chain` and of `spare`. Give it back if all goes well.
+    pub(super) fn take_workspace(
         &self,
-        chain_words: usize,
+        chain_bytes: usize,
         spare_bytes: usize,
-        launch: impl FnOnce(&Cache, &Workspace) -> Result<()>,
-    ) -> Result<()> {
-        let (cache, owner) = (self.cache()?, || self.uncached());
-        let old = lock(&cache.workspaces).pop().filter(|space| space.launches < MOST_LAUNCHES);
-        let (launches, chain, zeroed, spare) = match old {
-            Some(old) => (old.launches + 1, Some(old.chain), old.zeroed, Some(old.spare)),
-            None => (1, None, owner().zeroed(ZEROED_WORDS)?, None),
+    ) -> Result<Workspace> {
+        let (capture, failures) = (self.handle.capture()?, self.backend().failures());
+        let (launches, [chain, zeroed, spare, refusal]) = match capture {
+            Some(capture) => (0, self.workspace_of(capture)),
+            None => match self
+                .idle_workspace()
+                .filter(|it| it.launches < MOST_LAUNCHES && it.failures == failures)
+            {
+                Some(old) => {
+                    (old.launches + 1, [old.chain, old.zeroed, old.spare, old.refusal].map(Some))
+                }
+                None => Default::default(),
+            },
         };
-        let chain = at_least(chain, chain_words, |len| owner().zeroed(len))?;
-        let spare = at_least(spare, spare_bytes, |len| owner().unwritten(len))?;
-        let space = Workspace { launches, chain, zeroed, spare };
-        // A launch that failed may have left it half-used, so it is then dropped.
-        launch(cache, &space)?;
-        lock(&cache.workspaces).push(space);
-        Ok(())
+        let make = |bytes: usize, is_zeroed| self.handle.allocate(bytes as u128, is_zeroed);
+        // The old one if it is long enough, and else a new one with an eighth to spare.
+        let at_least = |old: Option<Arc<Block>>, bytes: usize, is_zeroed| {
+            let roomy = bytes.saturating_add(bytes / 8).max(FEWEST_BYTES);
+            let new = || make(roomy, is_zeroed).or_else(|_| make(bytes, is_zeroed));
+            old.filter(|old| old.bytes >= bytes).map_or_else(new, Ok)
+        };
+        Ok(Workspace {
+            launches,
+            chain: at_least(chain, chain_bytes, true)?,
+            zeroed: zeroed.map_or_else(|| make(4 * ZEROED_WORDS, true), Ok)?,
+            spare: at_least(spare, spare_bytes, false)?,
+            refusal: refusal.map_or_else(|| make(REFUSAL_BYTES, true), Ok)?,
+            capture,
+            failures,
+        })
     }
 
-    /// Has `launch` write one element to device memory, waits, and returns the element.
-    pub(super) fn fetch<T: Plain>(&self, launch: impl FnOnce(Slice<T>) -> Result<()>) -> Result<T> {
-        let cache = self.cache()?;
-        let spare = lock(&cache.results).pop();
-        let bytes = spare.map_or_else(|| self.uncached().unwritten(MOST_BYTES), Ok)?;
-        let result = bytes.as_slice().cast().slice(..1)?;
-        let value = launch(result).and_then(|()| cache.refusal()).and_then(|()| result.read(0));
-        lock(&cache.results).push(bytes);
-        value
-    }
-
-    fn existing_cache(&self) -> Option<&Cache> {
-        self.cache.get().and_then(|cache| (&**cache as &dyn Any).downcast_ref())
-    }
-
-    fn cache(&self) -> Result<&Cache> {
-        self.backend.refuse_capture(OPERATION)?;
-        if self.cache.get().is_none() {
-            let (workspaces, results, may_have_refusal) = Default::default();
-            let refusal = self.uncached().zeroed(4)?;
-            self.cache
-                .get_or_init(|| Box::new(Cache { workspaces, results, refusal, may_have_refusal }));
+    pub(super) fn give_back(&self, space: Workspace) {
+        match space.capture {
+            None => lock(&self.cache().spare).push((self.handle.stream().key(), space)),
+            Some(capture) => {
+                let mut captured = lock(&self.cache().captured);
+                captured.retain(|(other, [.., refusal])| {
+                    *other != capture && refusal.strong_count() > 0
+                });
+                captured.push((capture, space.blocks().map(Arc::downgrade)));
+            }
         }
-        Ok(self.existing_cache().expect("nothing else is kept there"))
     }
 
-    /// A handle for cached buffers to hold. One that shared the cache would keep it alive for ever.
-    fn uncached(&self) -> Self {
-        Self { cache: Arc::default(), ..self.clone() }
+    /// This stream's own, or else one whose work has ended.
+    fn idle_workspace(&self) -> Option<Workspace> {
+        let (mut spare, key) = (lock(&self.cache().spare), self.handle.stream().key());
+        let own = spare.iter().rposition(|(stream, _)| *stream == key);
+        let index = own.or_else(|| spare.iter().position(|(_, space)| space.refusal.is_idle()))?;
+        Some(spare.swap_remove(index).1)
+    }
+
+    fn workspace_of(&self, capture: Capture) -> [Option<Arc<Block>>; 4] {
+        let captured = lock(&self.cache().captured);
+        let found = captured.iter().find(|(other, _)| *other == capture);
+        found.map(|(_, blocks)| blocks.each_ref().map(Weak::upgrade)).unwrap_or_default()
     }
 }

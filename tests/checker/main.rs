@@ -19,6 +19,7 @@ mod simulator {
     mod residency;
     mod scaling;
     mod stalls;
+    mod streams;
     mod structures;
     mod support;
     mod warnings;

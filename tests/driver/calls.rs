@@ -51,11 +51,11 @@ fn pinned_memory_waits_for_its_copy_even_if_no_event_marks_it() -> Result<()> {
     }
     let device = Device::cuda(0)?;
     let (buffer, mut pinned) = (device.zeroed::<u32>(4)?, device.pinned(4)?);
-    for (nth, wait) in [(0, "cuEventSynchronize"), (1, "cuStreamSynchronize")] {
-        mock::fail(c"EventRecord", nth, 999, false);
-        assert_eq!(buffer.enqueue_copy_to(&mut pinned).is_ok(), nth == 0);
-        assert!(waits(|| pinned.as_mut_slice().map(drop)) && mock::calls().contains(&wait.into()));
-    }
+    buffer.enqueue_copy_to(&mut pinned)?;
+    assert!(waits(|| pinned.as_mut_slice().map(drop)));
+    mock::fail(c"EventRecord", 1, 999, false);
+    assert!(buffer.enqueue_copy_to(&mut pinned).is_err());
+    assert!(mock::calls().contains(&"cuStreamSynchronize".into()));
     Ok(())
 }
 
@@ -151,26 +151,6 @@ fn the_optimizer_is_off_only_for_the_launch_that_asks() -> Result<()> {
 }
 
 #[test]
-fn what_a_graph_cannot_hold_is_refused_before_it_reaches_the_stream() -> Result<()> {
-    if !mock::is_loaded() {
-        return Ok(());
-    }
-    let device = Device::cuda(0)?;
-    let data = device.zeroed::<u32>(4)?;
-    mock::set("capturing", 1);
-    mock::reset();
-    let refused = [
-        device.inclusive_scan(&data, &data, Op::Sum),
-        device.reduce(&data, 0, Op::Sum).map(drop),
-        run(launch(&device).time_limit(Duration::MAX), "0"),
-    ];
-    assert!(refused.iter().all(|it| matches!(it, Err(Error::Captured { .. }))), "{refused:?}");
-    let calls = mock::calls();
-    assert!(calls.iter().all(|it| it.contains("Ctx") || it.contains("IsCapturing")), "{calls:?}");
-    Ok(())
-}
-
-#[test]
 fn after_a_reset_no_old_handle_is_used_and_a_new_device_works() -> Result<()> {
     if !mock::is_loaded() {
         return Ok(());
@@ -185,7 +165,8 @@ fn after_a_reset_no_old_handle_is_used_and_a_new_device_works() -> Result<()> {
     }
     drop((data, pinned, device));
     assert!(mock::calls().iter().all(|call| call.contains("Ctx")), "{:?}", mock::calls());
-    run(launch(&Device::cuda(0)?), "0")?;
+    let device = Device::cuda(0)?;
+    run(launch(&device), "0")?;
     assert!(mock::calls().contains(&"cuMemHostRegister_v2".into()));
     assert!(!mock::calls().iter().any(|call| call.contains("Event")), "{:?}", mock::calls());
     Ok(())

@@ -46,7 +46,7 @@ fn waiting_for_an_event() {
 #[test]
 fn a_drop_leaves_the_error_for_the_next_call() {
     assert_times_out(|device| {
-        drop(device.zeroed::<u32>(1)?);
+        drop(Device::cuda(0)?);
         device.zeroed::<u32>(1).map(drop)
     });
 }
@@ -62,4 +62,31 @@ fn filling_the_queue() {
         let data = device.zeroed::<u32>(1)?;
         (0..1000).try_for_each(|_| data.clear())
     });
+}
+
+#[test]
+fn waiting_for_a_stream_that_follows_it() {
+    assert_times_out(|device| {
+        let (other, event) = (device.new_stream()?, device.event());
+        device.record(&event).and_then(|()| other.wait_for(&event))?;
+        event.synchronize().and_then(|()| other.synchronize())
+    });
+}
+
+#[test]
+fn a_replay_has_the_devices_limit() -> Result<()> {
+    if !mock::is_loaded() {
+        return Ok(());
+    }
+    let device = Device::cuda(0)?.with_time_limit(Duration::from_millis(20));
+    let data = device.zeroed::<u32>(4)?;
+    let graph = device.graph(|| device.inclusive_scan(&data, &data, Op::Sum))?;
+    mock::set("hangs", 1);
+    // SAFETY: the mock runs nothing.
+    let error = unsafe { device.replay(&graph) }.and_then(|()| device.synchronize()).unwrap_err();
+    assert!(
+        matches!(&error, Error::TimedOut { kernel: "graph", waits, .. } if waits.len() == 1),
+        "{error}"
+    );
+    Ok(())
 }

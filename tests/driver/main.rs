@@ -6,8 +6,10 @@ mod calls;
 #[path = "../common/mod.rs"]
 mod common;
 mod deadlines;
+mod dlpack;
 mod mock;
 mod statuses;
+mod streams;
 
 use warpsync::{Device, Launch, Ptx, Result};
 use warpsync_kernels::kernel;

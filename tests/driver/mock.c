@@ -1,7 +1,8 @@
 /* A CUDA driver with no GPU behind it. Memory is the host's, and kernels do nothing.
  *
- * It notes each call, and fails the one that it is told to. MOCK_VERSION, MOCK_CARDS, MOCK_MAJOR and
- * MOCK_INIT give its version, its cards' number and generation, and the status of cuInit. */
+ * It notes each call, and fails the one that it is told to. MOCK_VERSION, MOCK_CARDS, MOCK_MAJOR,
+ * MOCK_POOLS and MOCK_INIT give its version, its cards' number and generation, whether they have pools of memory,
+ * and the status of cuInit. */
 
 #include <stdint.h>
 #include <stdio.h>
@@ -9,9 +10,9 @@
 #include <string.h>
 
 enum { NOT_FOUND = 500, NOT_READY = 600, INVALID_PTX = 218, OPTIMIZATION_LEVEL = 7, MAJOR = 75, MOST_SHARED = 97 };
-enum { ORDINAL = 9, RANGE_START = 11, RANGE_SIZE = 12, ERROR_LOG = 5 };
+enum { POOLS = 115, ORDINAL = 9, RANGE_START = 11, RANGE_SIZE = 12, ERROR_LOG = 5 };
 
-static char calls[1 << 16];
+static char calls[1 << 18];
 static const char *failing = "";
 static int countdown, failure, sticky, stuck, handles, pool_ordinal, shared_limit = 48 << 10;
 static size_t stack_limit = 1024;
@@ -19,6 +20,9 @@ static uint64_t fault_variable;
 static uint32_t watch[8 * 1024];
 static int resets, capturing, hangs, running, optimized, loaded_bytes;
 static __thread void *current;
+/* What the graph that is being captured keeps. */
+static struct { void (*release)(void *); void *data; } kept[64];
+static int kept_count;
 
 /* Fails the nth call from now whose name has this in it, and with `stays` all later ones. */
 void mock_fail(const char *name, int nth, int status, int stays) {
@@ -27,6 +31,8 @@ void mock_fail(const char *name, int nth, int status, int stays) {
 const char *mock_calls(void) { return calls; }
 void mock_set_resets(int count) { resets = count; }
 void mock_set_capturing(int is) { capturing = is; }
+/* Destroys the captured graph. */
+void mock_set_released(int unused) { while (kept_count) kept_count--, kept[kept_count].release(kept[kept_count].data); }
 /* From the next launch on, nothing ends but the work of a stream with a priority. */
 void mock_set_hangs(int does) { hangs = does; }
 int mock_optimized(void) { return optimized; }
@@ -39,8 +45,8 @@ void mock_set_pool_ordinal(int ordinal) { pool_ordinal = ordinal; }
 static int status_of(const char *name) {
     size_t end = strlen(calls);
     /* These would never return. */
-    const char *blocking[] = {"Synchronize", "Free", "Unload", "Load", "HostAlloc"};
-    for (int at = 0; running && at < 5; at++) if (strstr(name, blocking[at])) abort();
+    const char *blocking[] = {"Synchronize", "Free_v2", "FreeHost", "Unload", "Load", "HostAlloc"};
+    for (int at = 0; running && at < 6; at++) if (strstr(name, blocking[at])) abort();
     snprintf(calls + end, sizeof calls - end, "%s ", name);
     if (stuck) return failure;
     if (!strstr(name, failing) || --countdown != 0) return 0;
@@ -71,7 +77,7 @@ CALL(cuDeviceGet, (int *card, int ordinal), *card = ordinal)
 CALL(cuDeviceGetName, (char *name, int size, int card), snprintf(name, size, "Mock %d", card))
 CALL(cuDeviceTotalMem_v2, (size_t *bytes, int card), *bytes = 1 << 30)
 CALL(cuDeviceGetAttribute, (int *value, int attribute, int card),
-     *value = attribute == MAJOR ? setting("MOCK_MAJOR", 9) : attribute == MOST_SHARED ? 200000 : 2)
+     *value = attribute == POOLS ? setting("MOCK_POOLS", 1) : attribute == MAJOR ? setting("MOCK_MAJOR", 9) : attribute == MOST_SHARED ? 200000 : 2)
 
 CALL(cuDevicePrimaryCtxRetain, (void **context, int card), handles++, *context = (char *)1 + card)
 CALL(cuDevicePrimaryCtxRelease_v2, (int card), handles--)
@@ -79,12 +85,12 @@ CALL(cuDevicePrimaryCtxSetFlags_v2, (int card, unsigned flags))
 CALL(cuCtxGetCurrent, (void **context), *context = current)
 CALL(cuCtxSetCurrent, (void *context), current = context)
 CALL(cuCtxGetDevice, (int *card), *card = (int)((intptr_t)current - 1))
-CALL(cuCtxGetId, (void *context, uint64_t *id), *id = resets)
+CALL(cuCtxGetId, (void *context, uint64_t *id), *id = context || current ? resets + 1 : 0)
 CALL(cuCtxGetLimit, (size_t *bytes, int limit), *bytes = stack_limit)
 CALL(cuCtxSetLimit, (int limit, size_t bytes), stack_limit = bytes)
 
 CALL(cuStreamCreateWithPriority, (void **stream, unsigned flags, int priority), *stream = make(1), **(char **)stream = priority < 0)
-CALL(cuStreamIsCapturing, (void *stream, int *is), *is = capturing)
+CALL(cuStreamGetCtx, (void *stream, void **context), *context = current)
 CALL(cuStreamQuery, (char *stream), status = running && !*stream ? NOT_READY : 0)
 CALL(cuStreamWaitEvent, (void *stream, void *event, unsigned flags))
 CALL(cuStreamSynchronize, (void *stream))
@@ -96,6 +102,28 @@ CALL(cuEventSynchronize, (void *event))
 CALL(cuEventElapsedTime, (float *milliseconds, void *start, void *end), *milliseconds = 250)
 CALL(cuEventDestroy_v2, (void *event), unmake(event))
 
+/* A graph's copies are made when they are captured, and its replays do nothing. */
+CALL(cuThreadExchangeStreamCaptureMode, (int *mode))
+CALL(cuStreamBeginCapture_v2, (void *stream, int mode))
+CALL(cuStreamEndCapture, (void *stream, void **graph), *graph = make(1))
+CALL(cuStreamGetCaptureInfo, (void *stream, int *is, uint64_t *id), *is = capturing, *id = 1)
+CALL(cuStreamGetCaptureInfo_v2, (void *stream))
+CALL(cuGraphInstantiate_v2, (void **ready), *ready = make(1))
+CALL(cuGraphLaunch, (void *ready, void *stream), running = hangs)
+CALL(cuGraphDestroy, (void *graph), unmake(graph))
+CALL(cuGraphExecDestroy, (void *ready), unmake(ready))
+CALL(cuUserObjectCreate, (void **object, void *data, void (*release)(void *)),
+     kept[kept_count].data = data, kept[kept_count++].release = release)
+CALL(cuUserObjectRelease, (void *object))
+CALL(cuGraphRetainUserObject, (void *graph))
+
+CALL(cuMemPoolCreate, (void **pool), *pool = make(1))
+CALL(cuMemPoolSetAttribute, (void *pool))
+CALL(cuMemPoolTrimTo, (void *pool))
+CALL(cuMemPoolDestroy, (void *pool), unmake(pool))
+CALL(cuMemAllocFromPoolAsync, (void **address, size_t bytes), *address = make(bytes))
+CALL(cuMemFreeAsync, (void *address), unmake(address))
+CALL(cuMemGetInfo_v2, (size_t *free), *free = 1 << 20)
 CALL(cuMemAlloc_v2, (void **address, size_t bytes), *address = make(bytes))
 CALL(cuMemFree_v2, (void *address), unmake(address))
 CALL(cuMemHostAlloc, (void **address, size_t bytes, unsigned flags), *address = make(bytes))

@@ -11,6 +11,10 @@ use crate::common::is_alone;
 
 /// Whether this is the test's own process, in which the mock is the driver.
 pub fn is_loaded() -> bool {
+    is_loaded_with(&[])
+}
+
+pub fn is_loaded_with(settings: &[(&str, &str)]) -> bool {
     let test = thread::current().id();
     let folder = env::temp_dir().join(format!("warpsync-mock-{}-{test:?}", process::id()));
     let is_loaded = is_alone(|child| {
@@ -20,7 +24,10 @@ pub fn is_loaded() -> bool {
         cc.args(["-shared", "-fPIC", "-Wall", "-Werror", "mock.c", "-o", "libcuda.so.1"]);
         assert!(cc.current_dir(&folder).status().unwrap().success());
         // A lost card stays lost, so each trial takes a fresh one.
-        child.env("LD_LIBRARY_PATH", &folder).env("MOCK_CARDS", "100000");
+        child
+            .env("LD_LIBRARY_PATH", &folder)
+            .env("MOCK_CARDS", "100000")
+            .envs(settings.iter().copied());
     });
     let _ = fs::remove_dir_all(folder);
     is_loaded
@@ -64,7 +71,7 @@ pub fn read(name: &str) -> i32 {
     unsafe { function::<extern "C" fn() -> i32>(&format!("mock_{name}"))() }
 }
 
-/// `pool_ordinal`, the GPU that holds all borrowed memory; `resets`, `capturing` or `hangs`.
+/// `pool_ordinal`, the GPU that holds all borrowed memory; `resets`, `capturing`, `released` or `hangs`.
 pub fn set(name: &str, value: u32) {
     // SAFETY: all have that type.
     unsafe { function::<extern "C" fn(u32)>(&format!("mock_set_{name}"))(value) }

@@ -27,6 +27,12 @@ fn use_everything(ordinal: u32) -> Result<()> {
     run(launch(&device).time_limit(Duration::from_secs(100)), "0")?;
     let stack = &(2000 + ordinal).to_string();
     run(launch(&device).cooperative(), stack)?;
+    let (other, event) = (device.new_stream()?, device.event());
+    device.record(&event).and_then(|()| other.wait_for(&event))?;
+    let graph = device.graph(|| device.zeroed::<u32>(1).map(drop))?;
+    // SAFETY: the mock runs nothing.
+    unsafe { other.replay(&graph) }?;
+    b.on(&other)?.clear().and_then(|()| event.synchronize())?;
     mock::set("pool_ordinal", ordinal);
     // SAFETY: the memory is `b`'s.
     unsafe { device.borrow_raw::<u32>(b.as_slice().address(), 2) }?.clear()?;
@@ -53,8 +59,18 @@ fn fail_each_call(statuses: &[i32], stays: bool, check: impl Fn(&str, i32, u32, 
 
 /// Whether destructors, which have nobody to tell, make this call.
 fn may_be_in_a_drop(call: &str) -> bool {
-    let parts =
-        ["Current", "StreamSynchronize", "Free", "Destroy", "Unload", "Release", "CtxGetId"];
+    let parts = [
+        "Current",
+        "Synchronize",
+        "Free",
+        "Destroy",
+        "Unload",
+        "Release",
+        "CtxGetId",
+        "CaptureMode",
+        "Event",
+        "StreamCreate",
+    ];
     parts.iter().any(|part| call.contains(part))
 }
 

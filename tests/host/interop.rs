@@ -4,7 +4,7 @@ use std::error::Error as StdError;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use warpsync::cust::context::Context;
 use warpsync::cust::memory::{CopyDestination, DeviceBuffer, LockedBuffer, UnifiedBuffer};
@@ -15,9 +15,9 @@ use warpsync::{Device, Error, Op, Ptx, ptx};
 use warpsync_cases::faults::store_ranks;
 use warpsync_cases::parameters::reverse_through_dynamic_shared;
 
-type Result<T = ()> = std::result::Result<T, Box<dyn StdError>>;
+pub type Result<T = ()> = std::result::Result<T, Box<dyn StdError>>;
 
-fn program() -> Result<(Context, Arc<Stream>, Device)> {
+pub fn program() -> Result<(Context, Arc<Stream>, Device)> {
     let context = cust::quick_init()?;
     let stream = Arc::new(Stream::new(StreamFlags::NON_BLOCKING, None)?);
     let device = Device::from_cust(&context, stream.clone())?;
@@ -65,6 +65,59 @@ fn our_own_memory_is_not_waited_for_and_borrowed_memory_is() -> Result {
     assert!(enqueued);
     assert_eq!(pinned.as_slice()?, [7, 7, 0, 1, 2, 3, 7, 7]);
     assert!(!returns_at_once(&stream, || device.borrow(&theirs)?.clear())?);
+    Ok(())
+}
+
+#[test]
+fn a_busy_stream_holds_up_no_allocation_drop_operation_or_other_stream() -> Result {
+    if !crate::common::is_alone(|_| {}) {
+        return Ok(());
+    }
+    let (_context, stream, _) = program()?;
+    let (device, theirs) = (Device::cuda(0)?, DeviceBuffer::from_slice(&[1_u32; 64])?);
+    let (data, mut pinned) = (device.zeroed::<u32>(64)?, device.pinned(2)?);
+    // Loading a kernel may wait for every stream.
+    device.inclusive_scan(&data, &data, Op::Sum)?;
+    device.reduce(&data, 0, Op::Sum)?;
+    let (start, mut times) = (Instant::now(), Vec::new());
+    let has_returned = returns_at_once(&stream, || {
+        let mut note = |step| times.push((step, start.elapsed()));
+        for _ in 0..2 {
+            // SAFETY: the stream and the memory outlive the work, and nothing else uses the memory.
+            let (busy, lent) = unsafe {
+                (device.on_raw_stream(stream.as_inner())?, device.borrow(&theirs)?.unawaited())
+            };
+            busy.inclusive_scan(lent, lent, Op::Sum)?;
+            note("scan");
+            lent.slice(63..)?.on(&busy)?.enqueue_copy_to(&mut *pinned.slice(1..)?)?;
+            note("copy");
+            busy.zeroed(1 << 20)?.fill(0.1_f64)?;
+            note("fill");
+            device.zeroed::<u32>(1 << 20)?.on(&busy)?.clear()?;
+            note("clear");
+        }
+        assert_eq!((device.reduce(&data, 3, Op::Sum)?, pinned.slice(..1)?.as_slice()?[0]), (3, 0));
+        Ok(())
+    })?;
+    assert!(has_returned, "the steps ended after {times:?}");
+    assert_eq!(pinned.as_slice()?, [0, 64 * 65 / 2]);
+    Ok(())
+}
+
+#[test]
+fn freed_memory_serves_the_next_buffer_and_goes_back_to_the_driver() -> Result {
+    if !crate::common::is_alone(|_| {}) {
+        return Ok(());
+    }
+    let (_context, device) = (cust::quick_init()?, Device::cuda(0)?);
+    let (other, free) = (device.new_stream()?, cust::memory::mem_get_info()?.0);
+    for stream in [&device, &other, &device] {
+        stream.unwritten::<u8>(free / 5 * 3)?.on(&other)?.slice(..1)?.clear()?;
+    }
+    assert!(matches!(device.unwritten::<u8>(free + (1 << 20)), Err(Error::OutOfMemory { .. })));
+    device.unwritten::<u8>(free / 5 * 3)?;
+    device.synchronize()?;
+    assert!(cust::memory::mem_get_info()?.0 > free / 5 * 3);
     Ok(())
 }
 
@@ -171,22 +224,4 @@ fn a_reset_ends_the_old_device_and_a_new_one_reports_its_faults() -> Result {
     let error = crate::run(new.launch(store_ranks(&data)).block(5)).unwrap_err();
     assert!(matches!(error, Error::OutOfBounds { index: 4, .. }), "{error}");
     Ok(())
-}
-
-#[test]
-fn a_one_call_operation_is_refused_in_a_capture_and_leaves_it_valid() -> Result {
-    if !crate::common::is_alone(|_| {}) {
-        return Ok(());
-    }
-    let (_context, stream, device) = program()?;
-    let (data, mut graph) = (device.zeroed::<u32>(8)?, null_mut());
-    let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
-    // SAFETY: the stream is alive.
-    unsafe { sys::cuStreamBeginCapture_v2(stream.as_inner(), mode) };
-    let refused = device.inclusive_scan(&data, &data, Op::Sum);
-    // SAFETY: as above, and the pointer is to a local.
-    let ended = unsafe { sys::cuStreamEndCapture(stream.as_inner(), &mut graph) };
-    assert!(matches!(refused, Err(Error::Captured { .. })), "{refused:?}");
-    assert_eq!(ended, sys::CUresult::CUDA_SUCCESS);
-    Ok(device.inclusive_scan(&data, &data, Op::Sum)?)
 }

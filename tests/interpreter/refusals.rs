@@ -118,6 +118,7 @@ fn run_mangled(text: &str, kernel: &str) -> usize {
     let memory = &Memory::zeroed(256, 8).unwrap();
     let buffers = &[Buffer { name: "all", memory, range: 0..256, element_bytes: 4 }];
     let launch = Launch {
+        seat: None,
         kernel,
         grid: [1; 3],
         block: [35, 1, 1],

@@ -7,26 +7,28 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
-use cust::sys::CUcontext;
+use cust::sys::{CUcontext, CUstream};
 
 use super::driver::{self, Outcome};
 use super::fault::Card;
 use super::handles::{Current, Point};
+use super::session::Session;
 use super::waits::Waits;
 use crate::Error;
 
 /// A launch with a time limit. Its device waits for it before it frees what this names.
-pub(super) struct Limited {
-    pub card: Card,
+struct Limited {
+    card: Card,
     /// The context, and its number while it has not been reset.
-    pub context: (CUcontext, u64),
-    pub kernel: &'static str,
-    pub limit: Duration,
+    context: (CUcontext, u64),
+    kernel: &'static str,
+    limit: Duration,
     /// The points before and after it. Time spent behind earlier work does not count.
-    pub points: Arc<[Point; 2]>,
+    points: Arc<[Point; 2]>,
     /// When it was first seen to run.
-    pub began: Option<Instant>,
-    pub waits: Option<Waits>,
+    began: Option<Instant>,
+    /// Of each module that it runs.
+    waits: Vec<Waits>,
 }
 
 // SAFETY: the driver lets any thread use its handles.
@@ -37,11 +39,28 @@ fn pending() -> MutexGuard<'static, Vec<Limited>> {
     PENDING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Limited {
-    pub fn register(self) {
-        pending().push(self);
-    }
+/// Has `launch` put work on the stream, and watches that if it has a name, a limit and its waits.
+///
+/// # Safety
+///
+/// The stream is alive, and the session's context is current.
+#[inline]
+pub(super) unsafe fn limited(
+    session: &Session,
+    stream: CUstream,
+    limit: Option<(&'static str, Duration, Vec<Waits>)>,
+    launch: impl FnOnce() -> Outcome,
+) -> Outcome {
+    let Some((kernel, limit, waits)) = limit else { return launch() };
+    // SAFETY: the device waits for its launches, and so for these points, before it ends.
+    let point = || unsafe { Point::after(stream, false) };
+    let points = Arc::new([point()?, launch().and_then(|()| point())?]);
+    let (card, context) = (session.card, (session.context, session.context_id));
+    pending().push(Limited { card, context, kernel, limit, points, began: None, waits });
+    Ok(())
+}
 
+impl Limited {
     /// Whether it may still run. If it is late, the card is lost.
     fn review(&mut self) -> Outcome<bool> {
         let (context, id) = self.context;
@@ -64,9 +83,10 @@ impl Limited {
             // SAFETY: as above.
             let _current = unsafe { Current::enter(context) }?;
             // If the driver fails now, the launch is late all the same.
-            let waits = self.waits.as_ref().and_then(|waits| waits.ask().ok()).unwrap_or_default();
+            let waits =
+                self.waits.iter().flat_map(|waits| waits.ask().unwrap_or_default()).collect();
             self.card.give_up(Error::TimedOut { kernel: self.kernel, limit: self.limit, waits });
-            self.waits.as_ref().map(Waits::stop);
+            self.waits.iter().for_each(Waits::stop);
         }
         Ok(!is_late)
     }

@@ -13,8 +13,9 @@ use std::{fmt, ptr};
 
 use cust::sys::{
     self, CUcontext, CUdevice, CUdevice_attribute, CUevent, CUfunction, CUfunction_attribute,
-    CUjit_option, CUlimit, CUmodule, CUpointer_attribute, CUresult, CUstream,
-    CUstreamCaptureStatus,
+    CUgraph, CUgraphExec, CUgraphNode, CUhostFn, CUjit_option, CUlimit, CUmemPool_attribute,
+    CUmemPoolProps, CUmemoryPool, CUmodule, CUpointer_attribute, CUresult, CUstream,
+    CUstreamCaptureMode, CUstreamCaptureStatus, CUuserObject,
 };
 use libloading::Library;
 
@@ -105,7 +106,7 @@ pub(super) fn has_ended(query: Outcome) -> Outcome<bool> {
 ///
 /// # Safety
 ///
-/// The context is alive, or is a primary one.
+/// The context is alive, is a primary one, or is null for the current one.
 pub(super) unsafe fn context_id(context: CUcontext) -> Outcome<u64> {
     static FOUND: OnceLock<Option<unsafe extern "C" fn(CUcontext, *mut u64) -> u32>> =
         OnceLock::new();
@@ -158,7 +159,7 @@ functions! {
     cuCtxSetLimit(limit: CUlimit, value: usize);
 
     cuStreamCreateWithPriority(stream: *mut CUstream, flags: u32, priority: i32);
-    cuStreamIsCapturing(stream: CUstream, status: *mut CUstreamCaptureStatus);
+    cuStreamGetCtx(stream: CUstream, context: *mut CUcontext);
     cuStreamQuery(stream: CUstream);
     cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: u32);
     cuStreamSynchronize(stream: CUstream);
@@ -170,6 +171,32 @@ functions! {
     cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
     cuEventDestroy_v2(event: CUevent);
 
+    cuThreadExchangeStreamCaptureMode(mode: *mut CUstreamCaptureMode);
+    cuStreamBeginCapture_v2(stream: CUstream, mode: CUstreamCaptureMode);
+    cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph);
+    cuStreamGetCaptureInfo(stream: CUstream, status: *mut CUstreamCaptureStatus, id: *mut u64);
+    cuStreamGetCaptureInfo_v2(
+        stream: CUstream, status: *mut CUstreamCaptureStatus, id: *mut u64, graph: *mut CUgraph,
+        nodes: *mut *const CUgraphNode, count: *mut usize
+    );
+    cuGraphInstantiate_v2(
+        ready: *mut CUgraphExec, graph: CUgraph, failed: *mut CUgraphNode, log: *mut c_char, len: usize
+    );
+    cuGraphLaunch(ready: CUgraphExec, stream: CUstream);
+    cuGraphDestroy(graph: CUgraph);
+    cuGraphExecDestroy(ready: CUgraphExec);
+    cuUserObjectCreate(
+        object: *mut CUuserObject, data: *mut c_void, destroy: CUhostFn, count: u32, flags: u32
+    );
+    cuUserObjectRelease(object: CUuserObject, count: u32);
+    cuGraphRetainUserObject(graph: CUgraph, object: CUuserObject, count: u32, flags: u32);
+
+    cuMemPoolCreate(pool: *mut CUmemoryPool, properties: *const CUmemPoolProps);
+    cuMemPoolSetAttribute(pool: CUmemoryPool, attribute: CUmemPool_attribute, value: *mut c_void);
+    cuMemPoolTrimTo(pool: CUmemoryPool, bytes: usize);
+    cuMemPoolDestroy(pool: CUmemoryPool);
+    cuMemAllocFromPoolAsync(address: *mut u64, bytes: usize, pool: CUmemoryPool, stream: CUstream);
+    cuMemFreeAsync(address: u64, stream: CUstream);
     cuMemAlloc_v2(address: *mut u64, bytes: usize);
     cuMemFree_v2(address: u64);
     cuMemGetInfo_v2(free: *mut usize, total: *mut usize);

@@ -4,6 +4,8 @@
 
 use std::collections::BTreeMap;
 use std::ptr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cust::sys::{self, CUdevice};
@@ -43,6 +45,9 @@ pub(super) struct Mapped {
     pub rows: [Row; MOST_ROWS],
 }
 
+/// Spares each call a look at the states, while all is well.
+static ANY_LOST: AtomicBool = AtomicBool::new(false);
+
 fn states() -> MutexGuard<'static, BTreeMap<CUdevice, State>> {
     static STATES: Mutex<BTreeMap<CUdevice, State>> = Mutex::new(BTreeMap::new());
     STATES.lock().unwrap_or_else(PoisonError::into_inner)
@@ -61,6 +66,9 @@ impl Card {
     }
 
     pub fn require_not_lost(self) -> Result<()> {
+        if !ANY_LOST.load(Acquire) {
+            return Ok(());
+        }
         match states().get_mut(&self.0) {
             Some(State { lost: Some(cause), untold, .. }) => {
                 Err(untold.take().unwrap_or_else(|| Error::DeviceLost { cause: cause.clone() }))
@@ -70,13 +78,14 @@ impl Card {
     }
 
     pub fn is_lost(self) -> bool {
-        states().get(&self.0).is_some_and(|state| state.lost.is_some())
+        ANY_LOST.load(Acquire) && states().get(&self.0).is_some_and(|state| state.lost.is_some())
     }
 
     /// Marks the card lost. The next call that looks gets this error.
     pub fn give_up(self, error: Error) {
         let mut states = states();
         let state = states.entry(self.0).or_default();
+        ANY_LOST.store(true, Release);
         (state.lost, state.untold) = (Some(error.to_string()), Some(error));
     }
 
@@ -133,6 +142,7 @@ impl Card {
             ),
             _ => status.to_string(),
         };
+        ANY_LOST.store(true, Release);
         state.lost = Some(cause.clone());
         fault.unwrap_or(Error::DeviceLost { cause })
     }

@@ -1,7 +1,7 @@
 //! Contexts, streams and memory that are the caller's.
 
+use std::mem;
 use std::sync::Arc;
-use std::{mem, ptr};
 
 use cust::context::Context;
 use cust::sys::CUpointer_attribute::{self, *};
@@ -9,19 +9,16 @@ use cust::sys::{CUcontext, CUstream};
 
 use super::driver::{self, Outcome, Status, get};
 use super::fault::Card;
-use super::handles::{Current, Point, Primary, Stream};
+use super::handles::{Current, Primary, Stream};
 use super::open::{card_at, count_gpus, describe};
-use super::{Gpu, Session};
-use crate::backend::Backend;
+use super::{Gpu, GpuStream, Session};
+use crate::backend::Opened;
 use crate::{Error, Result};
 
 impl Gpu {
     // Inline, as its caller is.
     #[inline]
-    pub fn from_cust(
-        context: &Context,
-        stream: Arc<cust::stream::Stream>,
-    ) -> Result<Arc<dyn Backend>> {
+    pub fn from_cust(context: &Context, stream: Arc<cust::stream::Stream>) -> Result<Opened> {
         // If ours is the last share, we destroy the stream: `cust` would read the status as an enum.
         let stream = Stream::shared(stream.as_inner(), || {
             Arc::into_inner(stream).map(mem::forget).is_some()
@@ -33,7 +30,7 @@ impl Gpu {
     /// # Safety
     ///
     /// The stream belongs to the context, and both outlive the device and its buffers.
-    pub unsafe fn from_raw(context: CUcontext, stream: CUstream) -> Result<Arc<dyn Backend>> {
+    pub unsafe fn from_raw(context: CUcontext, stream: CUstream) -> Result<Opened> {
         // SAFETY: the caller's promise.
         unsafe { adopt(context, Stream::shared(stream, || false), false) }
     }
@@ -52,16 +49,19 @@ impl Gpu {
         })
     }
 
-    /// Has later work wait for what is on the default stream now.
-    pub fn follow_default_stream(&self) -> Result<()> {
-        // A graph cannot wait for what is outside it, and does not run yet.
-        if self.session.is_captured()? {
-            return Ok(());
+    /// # Safety
+    ///
+    /// The stream is alive for as long as the result is used.
+    pub unsafe fn stream_from_raw(
+        &self,
+        stream: CUstream,
+    ) -> Result<Box<dyn crate::backend::Stream>> {
+        // SAFETY: the caller's promise, and the pointer is to a local.
+        let context = || get(|context| unsafe { driver::cuStreamGetCtx(stream, context) });
+        if self.session.call("identify the stream", context)? != self.session.context {
+            return Err(Error::WrongDevice { needed: "a stream of this device's GPU and context" });
         }
-        // SAFETY: a null stream is the current context's default one, and the point ends here.
-        self.session.submit("wait for the default stream", false, |stream| unsafe {
-            driver::cuStreamWaitEvent(stream, Point::after(ptr::null_mut(), false)?.0, 0)
-        })
+        Ok(Box::new(GpuStream::new(&self.kernels, Stream::shared(stream, || false), true)))
     }
 }
 
@@ -89,7 +89,7 @@ fn is_ours(session: &Session, address: u64) -> Outcome<Option<bool>> {
 /// # Safety
 ///
 /// The context is alive. Unless it `is_primary`, it outlives the device and its buffers.
-unsafe fn adopt(context: CUcontext, stream: Stream, is_primary: bool) -> Result<Arc<dyn Backend>> {
+unsafe fn adopt(context: CUcontext, stream: Stream, is_primary: bool) -> Result<Opened> {
     count_gpus()?;
     let identify = || {
         // SAFETY: the caller's promise.
@@ -105,6 +105,8 @@ unsafe fn adopt(context: CUcontext, stream: Stream, is_primary: bool) -> Result<
     // Retained once more, so that it outlives the caller's handle.
     let primary = is_primary.then(|| Primary::retain(card.0)).transpose();
     let primary = primary.map_err(card.failed("open the GPU"))?;
-    let session = Session::new(card, context, stream, primary);
-    Gpu::backend(info, session.map_err(card.failed("open the GPU"))?)
+    let gpu =
+        Gpu::new(info, Session::new(card, context, primary).map_err(card.failed("open the GPU"))?)?;
+    let stream = Box::new(GpuStream::new(&gpu.kernels, stream, true));
+    Ok((Arc::new(gpu), stream))
 }

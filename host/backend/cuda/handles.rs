@@ -1,6 +1,10 @@
 //! Driver handles that are given back when dropped. A failure to give one back has nobody to tell.
 
-use cust::sys::{CUcontext, CUdevice, CUevent, CUevent_flags, CUstream, CUstream_flags};
+use std::ptr;
+
+use cust::sys::{
+    CUcontext, CUdevice, CUevent, CUevent_flags, CUstream, CUstream_flags, CUstreamCaptureMode,
+};
 
 use super::driver::{self, Outcome, get};
 
@@ -8,14 +12,19 @@ use super::driver::{self, Outcome, get};
 pub(super) struct Current(CUcontext);
 
 impl Current {
+    pub const ALREADY: Self = Self(ptr::null_mut());
+
     /// # Safety
     ///
     /// The context is alive.
     pub unsafe fn enter(context: CUcontext) -> Outcome<Self> {
         // SAFETY: the pointer is to a local.
-        let previous = Self(get(|previous| unsafe { driver::cuCtxGetCurrent(previous) })?);
+        let previous = get(|previous| unsafe { driver::cuCtxGetCurrent(previous) })?;
+        if previous == context {
+            return Ok(Self::ALREADY);
+        }
         // SAFETY: the caller's promise.
-        unsafe { driver::cuCtxSetCurrent(context) }.map(|()| previous)
+        unsafe { driver::cuCtxSetCurrent(context) }.map(|()| Self(previous))
     }
 }
 
@@ -25,6 +34,24 @@ impl Drop for Current {
             // SAFETY: it was this thread's current context a moment ago.
             let _ = unsafe { driver::cuCtxSetCurrent(self.0) };
         }
+    }
+}
+
+/// While it lives, this thread's calls do not spoil a capture that some other stream is in.
+pub(super) struct Relaxed(CUstreamCaptureMode);
+
+impl Relaxed {
+    pub fn enter() -> Outcome<Self> {
+        let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the pointer is to a local, and the thread's mode is one of the three that can be set.
+        unsafe { driver::cuThreadExchangeStreamCaptureMode(&mut mode) }.map(|()| Self(mode))
+    }
+}
+
+impl Drop for Relaxed {
+    fn drop(&mut self) {
+        // SAFETY: as in `enter`.
+        let _ = unsafe { driver::cuThreadExchangeStreamCaptureMode(&mut self.0) };
     }
 }
 
@@ -60,6 +87,11 @@ pub(super) struct Stream {
     /// Gives up our share, and says whether it was the last.
     release: Option<Box<dyn FnOnce() -> bool + Send + Sync>>,
 }
+
+// SAFETY: the driver lets any thread use a stream, also at the same time.
+unsafe impl Send for Stream {}
+// SAFETY: as above.
+unsafe impl Sync for Stream {}
 
 impl Stream {
     /// A stream of the current context, which does not wait for the default stream. The lower the

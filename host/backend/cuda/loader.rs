@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use cust::sys::CUstream;
 use warpsync_module::manifest::Compiler;
 use warpsync_module::names::{STOP, WATCH};
 use warpsync_module::ptx::{self, Units};
@@ -11,7 +12,7 @@ use warpsync_module::watch::Watched;
 
 use super::driver::Status;
 use super::module::Module;
-use super::session::Session;
+use super::session::{Aside, Session};
 use super::waits::Waits;
 use crate::backend::Plan;
 use crate::{Error, Result};
@@ -56,7 +57,8 @@ impl Loader {
         Self { texts, keys, units, session: session.clone() }
     }
 
-    pub fn unit(&mut self, text: &'static str, plan: &Plan) -> Result<Unit> {
+    /// For a launch on this stream.
+    pub fn unit(&mut self, text: &'static str, plan: &Plan, stream: CUstream) -> Result<Unit> {
         let name = plan.descriptor.name;
         let wanted = Key {
             text: (text.as_ptr().addr(), text.len()),
@@ -86,30 +88,38 @@ impl Loader {
             Entry::Occupied(loaded) => loaded.get().clone(),
             Entry::Vacant(place) => {
                 let part = units.as_ref().map(|units| units.text(name));
-                place.insert(load(&self.session, part.as_deref().unwrap_or(text), key)?).clone()
+                place
+                    .insert(load(&self.session, part.as_deref().unwrap_or(text), key, stream)?)
+                    .clone()
             }
         })
     }
 }
 
-fn load(session: &Session, text: &str, key: Key) -> Result<Unit> {
+fn load(session: &Session, text: &str, key: Key, stream: CUstream) -> Result<Unit> {
     let watched = key.is_watched.then(|| Watched::new(text)).transpose().map_err(unreadable)?;
     let text = watched.as_ref().map_or(text, |watched| &watched.text);
     let _current = session.enter_settled()?;
     let module = Module::load(session, text, key.is_optimized)?;
     let prepare = || {
-        module.connect(session, Some(text))?;
+        module.reserve_stack(session, Some(text), stream)?;
+        // The module must be ready for every stream.
+        let now = session.aside(Aside::Now).map_err(session.card.failed("make a stream"))?;
+        if module.connect(session, Some(text), now)? {
+            // SAFETY: the session keeps the stream.
+            unsafe { session.synchronize(now) }?;
+        }
         let Some(Watched { lines, .. }) = &watched else { return Ok(None) };
         // All of this is done now, since the driver would block while a launch hangs.
         let (stop, failed) =
             (module.kernel(session, STOP, 0)?, session.card.failed("watch the waits"));
         let (table, _) =
             module.variable(WATCH).and_then(|it| it.ok_or(Status::NOT_FOUND)).map_err(&failed)?;
-        let urgent = session.urgent_stream().map_err(&failed)?;
+        let urgent = session.aside(Aside::Urgent).map_err(&failed)?;
         Ok(Some(Waits { card: session.card, table, lines: lines[..].into(), stop, urgent }))
     };
     // SAFETY: nothing else has the module.
-    let waits = prepare().inspect_err(|_| session.free(|| unsafe { module.unload() }))?;
+    let waits = prepare().inspect_err(|_| session.free_settled(|| unsafe { module.unload() }))?;
     Ok(Unit { module, waits })
 }
 
@@ -117,7 +127,7 @@ impl Drop for Loader {
     fn drop(&mut self) {
         for unit in self.units.values() {
             // SAFETY: the module is ours, and its launches have ended.
-            self.session.free(|| unsafe { unit.module.unload() });
+            self.session.free_settled(|| unsafe { unit.module.unload() });
         }
     }
 }

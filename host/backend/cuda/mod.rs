@@ -1,9 +1,11 @@
 //! An NVIDIA GPU as a device.
 
+mod capture;
 mod deadlines;
 mod driver;
 mod fault;
 mod foreign;
+mod graph;
 mod handles;
 mod kernels;
 mod loader;
@@ -11,41 +13,43 @@ mod memory;
 mod module;
 mod open;
 mod session;
+mod stream;
+mod transfer;
 mod waits;
 
+use std::any::Any;
 use std::sync::Arc;
-use std::time::Duration;
 
-use warpsync_kernels::__private::Span;
-
+use self::graph::Recording;
 use self::kernels::Kernels;
-use self::memory::{Memory, PinnedMemory};
+use self::memory::{PinnedMemory, Pool};
 pub(crate) use self::open::count_gpus;
 use self::session::{Event, Session};
-use super::{Allocation, Backend, Code, Plan, Staging, size_of_span};
+pub(crate) use self::stream::GpuStream;
+use super::{Allocation, Backend, Code, Mark, Opened, Plan, Recorder, Stream};
 use crate::{DeviceInfo, Result};
 
-pub(crate) fn open_gpu(ordinal: u32) -> Result<Arc<dyn Backend>> {
+pub(crate) fn open_gpu(ordinal: u32) -> Result<Opened> {
     let (info, session) = open::session_on(ordinal)?;
-    Gpu::backend(info, session)
+    let gpu = Gpu::new(info, session)?;
+    gpu.stream().map(|stream| (Arc::new(gpu) as _, stream))
 }
 
 pub(crate) struct Gpu {
     info: DeviceInfo,
-    kernels: Kernels,
-    /// Launches on one stream run one at a time, so one word serves every `SyncGrid`.
-    grid_barrier: Memory,
+    kernels: Arc<Kernels>,
+    pool: Arc<Pool>,
     session: Arc<Session>,
 }
 
 impl Gpu {
-    fn backend(info: DeviceInfo, session: Session) -> Result<Arc<dyn Backend>> {
+    fn new(info: DeviceInfo, session: Session) -> Result<Self> {
         // Now, so that no launch has to wait for the driver to pin memory.
         session.call("map the fault record", || session.card.mapped())?;
         let session = Arc::new(session);
-        let grid_barrier = Memory::new(&session, 4, true)?;
-        let kernels = Kernels::new(&session, &info);
-        Ok(Arc::new(Self { kernels, info, grid_barrier, session }))
+        let (kernels, pool) =
+            (Arc::new(Kernels::new(&session, &info)), Arc::new(Pool::new(&session, &info)?));
+        Ok(Self { info, kernels, pool, session })
     }
 }
 
@@ -54,61 +58,43 @@ impl Backend for Gpu {
         &self.info
     }
 
-    fn allocate(&self, bytes: u128, zeroed: bool) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.session, bytes, zeroed)?))
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        let stream = self.session.call("make a stream", || handles::Stream::create(0))?;
+        Ok(Box::new(GpuStream::new(&self.kernels, stream, false)))
     }
 
-    fn pin(&self, bytes: u128) -> Result<Box<dyn Staging>> {
+    fn recorder(&self) -> Box<dyn Recorder> {
+        Box::new(Recording::new(&self.kernels))
+    }
+
+    fn allocate(
+        &self,
+        bytes: u128,
+        zeroed: bool,
+        on: Option<&dyn Stream>,
+    ) -> Result<Box<dyn Allocation>> {
+        let on = on.and_then(|stream| (stream as &dyn Any).downcast_ref());
+        Ok(Box::new(self.pool.allocate(bytes, zeroed, on)?))
+    }
+
+    fn pin(&self, bytes: u128) -> Result<Box<dyn Allocation>> {
         Ok(Box::new(PinnedMemory::zeroed(&self.session, bytes)?))
-    }
-
-    unsafe fn upload(&self, from: *const u8, to: Span, wait: bool) -> Result<()> {
-        // SAFETY: the caller's promise.
-        self.session.submit("copy to the GPU", wait, |stream| unsafe {
-            driver::cuMemcpyHtoDAsync_v2(to.address, from.cast(), size_of_span(to), stream)
-        })
-    }
-
-    unsafe fn download(&self, from: Span, to: *mut u8, wait: bool) -> Result<()> {
-        // SAFETY: the caller's promise.
-        self.session.submit("copy from the GPU", wait, |stream| unsafe {
-            driver::cuMemcpyDtoHAsync_v2(to.cast(), from.address, size_of_span(from), stream)
-        })
-    }
-
-    fn copy(&self, from: Span, to: Span) -> Result<()> {
-        // SAFETY: both are memory of this device's, which is not freed before the stream drains.
-        self.session.submit("copy within the GPU", false, |stream| unsafe {
-            driver::cuMemcpyDtoDAsync_v2(to.address, from.address, size_of_span(to), stream)
-        })
-    }
-
-    fn fill(&self, span: Span, pattern: &[u8]) -> Result<()> {
-        // An empty span has no room for a first copy of the pattern.
-        let bytes = size_of_span(span);
-        memory::fill(&self.session, span.address, bytes, if bytes == 0 { &[0] } else { pattern })
     }
 
     fn resident_blocks(&self, plan: &Plan, code: Code) -> Result<u32> {
         self.kernels.resident_blocks(plan, code)
     }
 
-    unsafe fn enqueue(&self, plan: &Plan, code: Code) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.kernels.enqueue(plan, code, self.grid_barrier.address()) }
+    fn require_usable(&self) -> Result<()> {
+        self.session.card.require_not_lost().and_then(|()| self.session.require_not_reset())
     }
 
-    fn refuse_capture(&self, work: &'static str) -> Result<()> {
-        self.session.refuse_capture(work)
+    fn tidy(&self) {
+        capture::tidy();
     }
 
-    fn synchronize(&self) -> Result<()> {
-        self.session.synchronize()
-    }
-
-    fn time(&self, work: Box<dyn FnOnce() -> Result<()> + '_>) -> Result<Duration> {
-        let start = Event::now(&self.session)?;
-        work()?;
-        Event::now(&self.session)?.since(&start)
+    fn finish(&self, ends: &[Mark]) {
+        self.session
+            .free_settled(|| ends.iter().try_for_each(|end| Event::of(end).await_quietly()));
     }
 }

@@ -4,9 +4,10 @@ use std::ffi::{CStr, CString};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{mem, ptr};
 
-use cust::sys::{CUfunction, CUfunction_attribute, CUjit_option, CUlimit, CUmodule};
+use cust::sys::{CUfunction, CUfunction_attribute, CUjit_option, CUlimit, CUmodule, CUstream};
 use warpsync_module::names::{FAULT_RECORD, STACK};
 
+use super::capture;
 use super::driver::{self, Outcome, Status, get};
 use super::session::Session;
 use crate::{Error, Result};
@@ -72,43 +73,59 @@ impl Module {
         unsafe { driver::cuModuleUnload(self.0) }
     }
 
-    /// Tells the module where to report faults, and reserves its stack. It waits for earlier
-    /// launches only if the stack must grow.
-    ///
     /// Given the module's text, it asks for no variable that is missing, which compute-sanitizer
     /// would count as an error.
-    pub fn connect(self, session: &Session, text: Option<&str>) -> Result<()> {
-        let variable = |name: &str| match text {
-            Some(text) if !text.contains(name) => Ok(None),
-            _ => self.variable(name),
-        };
-        let failed = session.card.failed("connect the fault record");
-        // A module that cannot fault has no such variable.
-        if let Some((variable, 8)) = variable(FAULT_RECORD).map_err(&failed)? {
-            let record = session.card.mapped().map_err(&failed)?;
+    fn variable_in(self, text: Option<&str>, name: &str) -> Outcome<Option<(u64, usize)>> {
+        if text.is_none_or(|text| text.contains(name)) { self.variable(name) } else { Ok(None) }
+    }
+
+    /// Has a live stream tell the module where to report faults. One that cannot fault returns false.
+    pub fn connect(self, session: &Session, text: Option<&str>, stream: CUstream) -> Result<bool> {
+        let connect = || {
+            let Some((variable, 8)) = self.variable_in(text, FAULT_RECORD)? else {
+                return Ok(false);
+            };
+            let record = session.card.mapped()?;
             // SAFETY: both hold 8 bytes, and the record's address is never freed or changed.
-            session.submit("connect the fault record", false, |stream| unsafe {
+            unsafe {
                 driver::cuMemcpyHtoDAsync_v2(
                     variable,
                     (&raw const (*record).address).cast(),
                     8,
                     stream,
                 )
-            })?;
-        }
+            }?;
+            Ok(true)
+        };
+        connect().map_err(session.card.failed("connect the fault record"))
+    }
+
+    /// For a launch on a live stream. It waits for all earlier work if the stack must grow.
+    pub fn reserve_stack(
+        self,
+        session: &Session,
+        text: Option<&str>,
+        stream: CUstream,
+    ) -> Result<()> {
         let failed = session.card.failed("reserve the stack that `Builder::stack_bytes` asks for");
-        if let Some((_, needed)) = variable(STACK).map_err(&failed)? {
-            let (_turn, limit) = (limits(), CUlimit::CU_LIMIT_STACK_SIZE);
-            // SAFETY: the pointer is to a local.
-            let bytes =
-                get(|bytes| unsafe { driver::cuCtxGetLimit(bytes, limit) }).map_err(&failed)?;
-            if bytes < needed {
-                let _current = session.enter_settled()?;
-                // SAFETY: it takes no pointer.
-                unsafe { driver::cuCtxSetLimit(limit, needed) }.map_err(&failed)?;
+        let Some((_, needed)) = self.variable_in(text, STACK).map_err(&failed)? else {
+            return Ok(());
+        };
+        let (_turn, limit) = (limits(), CUlimit::CU_LIMIT_STACK_SIZE);
+        // SAFETY: the pointer is to a local.
+        let bytes = get(|bytes| unsafe { driver::cuCtxGetLimit(bytes, limit) }).map_err(&failed)?;
+        if bytes < needed {
+            // SAFETY: the stream is alive.
+            if unsafe { capture::of(stream) }.map_err(&failed)?.is_some() {
+                return Err(Error::Captured {
+                    work: "the first launch of a kernel that needs more stack",
+                });
             }
-            session.card.note_stack(bytes.max(needed));
+            let _current = session.enter_settled()?;
+            // SAFETY: it takes no pointer.
+            unsafe { driver::cuCtxSetLimit(limit, needed) }.map_err(&failed)?;
         }
+        session.card.note_stack(bytes.max(needed));
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use cust::sys::CUdevice_attribute::*;
 
 use super::driver::{self, Outcome, Status, get};
 use super::fault::Card;
-use super::handles::{Primary, Stream};
+use super::handles::Primary;
 use super::session::Session;
 use crate::backend::requirements;
 use crate::{DeviceInfo, Error, Result};
@@ -37,7 +37,7 @@ pub(crate) fn count_gpus() -> Result<u32> {
     }
 }
 
-/// The GPU's primary context, and a new stream.
+/// The GPU's primary context.
 pub(super) fn session_on(ordinal: u32) -> Result<(DeviceInfo, Session)> {
     let count = count_gpus()?;
     if ordinal >= count {
@@ -50,8 +50,7 @@ pub(super) fn session_on(ordinal: u32) -> Result<(DeviceInfo, Session)> {
     let info = describe(card)?;
     let open = || {
         let primary = Primary::retain(card.0)?;
-        let _current = primary.enter()?;
-        Session::new(card, primary.context, Stream::create(0)?, Some(primary))
+        Session::new(card, primary.context, Some(primary))
     };
     Ok((info, open().map_err(card.failed("open the GPU"))?))
 }

@@ -1,33 +1,37 @@
-//! A context and a stream, which any number of threads may use.
+//! A context, which any number of threads and streams may use.
 
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::ptr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use cust::sys::{CUcontext, CUstream, CUstreamCaptureStatus};
+use cust::sys::{CUcontext, CUstream};
 
 use super::driver::{self, Outcome, get};
 use super::fault::Card;
-use super::handles::{Current, Point, Primary, Stream};
+use super::handles::{Current, Point, Primary, Relaxed, Stream};
+use crate::backend::Passing;
 use crate::{Error, Result};
-
-/// How much work may be queued behind a launch with a time limit. Much more would block the driver.
-const MOST_QUEUED: u32 = 128;
 
 pub(super) struct Session {
     pub card: Card,
     pub context: CUcontext,
     /// What [`driver::context_id`] gives until the context is reset.
     pub context_id: u64,
-    /// Locked while an operation is submitted, so that its steps are adjacent on the stream.
-    submitting: Mutex<()>,
-    /// The operations since the stream was last watched to its end.
-    queued: AtomicU32,
-    stream: Stream,
-    urgent: Mutex<Option<Stream>>,
+    asides: Mutex<[Option<Stream>; 3]>,
     /// Dropped after the streams. Without it, the context is the caller's to keep alive.
     _primary: Option<Primary>,
+}
+
+/// A stream of our own, which no user's work is on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Aside {
+    /// Its work starts before any other's.
+    Urgent,
+    /// For short work that is waited for at once.
+    Now,
+    /// It frees the memory that several streams have used, after them all.
+    Frees,
 }
 
 // SAFETY: the driver lets any thread use a context and its streams, also at the same time.
@@ -36,29 +40,14 @@ unsafe impl Send for Session {}
 unsafe impl Sync for Session {}
 
 impl Session {
-    pub fn new(
-        card: Card,
-        context: CUcontext,
-        stream: Stream,
-        primary: Option<Primary>,
-    ) -> Outcome<Self> {
+    pub fn new(card: Card, context: CUcontext, primary: Option<Primary>) -> Outcome<Self> {
         // SAFETY: the context is alive.
         let context_id = unsafe { driver::context_id(context) }?;
-        let (submitting, queued, urgent) = Default::default();
-        Ok(Self {
-            card,
-            context,
-            context_id,
-            submitting,
-            queued,
-            stream,
-            urgent,
-            _primary: primary,
-        })
+        Ok(Self { card, context, context_id, asides: Mutex::default(), _primary: primary })
     }
 
     /// Whether the context has been reset, which has destroyed all of ours in it.
-    fn is_reset(&self) -> Outcome<bool> {
+    pub fn is_reset(&self) -> Outcome<bool> {
         // SAFETY: the context outlives the session.
         unsafe { driver::context_id(self.context) }.map(|id| id != self.context_id)
     }
@@ -73,143 +62,133 @@ impl Session {
         Ok(())
     }
 
-    /// Makes the context current, unless it is lost.
+    /// Makes the context current, unless it is lost. That is enough for calls that only enqueue.
     pub fn enter(&self) -> Result<Current> {
         self.card.require_not_lost()?;
+        // One call shows the usual case: the current context has our id, which no other ever has.
+        // SAFETY: null stands for the current context.
+        if self.context_id != 0
+            && unsafe { driver::context_id(ptr::null_mut()) } == Ok(self.context_id)
+        {
+            return Ok(Current::ALREADY);
+        }
         self.require_not_reset()?;
         // SAFETY: the context outlives the session.
         unsafe { Current::enter(self.context) }.map_err(self.card.failed("use the GPU's context"))
     }
 
-    /// Makes driver calls in the context.
-    pub fn call<T>(&self, action: &'static str, calls: impl FnOnce() -> Outcome<T>) -> Result<T> {
-        let _current = self.enter()?;
-        calls().map_err(self.card.failed(action))
+    /// As [`enter`](Self::enter), for calls that allocate, load, ask or wait.
+    pub fn enter_relaxed(&self) -> Result<(Relaxed, Current)> {
+        let current = self.enter()?;
+        Ok((Relaxed::enter().map_err(self.card.failed("use the GPU's context"))?, current))
     }
 
-    /// As [`enter`](Self::enter), before calls that may wait for every stream of the card.
-    pub fn enter_settled(&self) -> Result<Current> {
+    /// The same, for calls that may wait for every stream of the card.
+    pub fn enter_settled(&self) -> Result<(Relaxed, Current)> {
         if self.card.has_deadlines() {
             self.call("finish the launch", || self.card.settle())?;
         }
-        self.enter()
+        self.enter_relaxed()
     }
 
-    /// Puts work on the stream. With `wait`, what was put there has ended on return, even if a
-    /// later step of the work was refused.
-    pub fn submit<T>(
-        &self,
-        action: &'static str,
-        wait: bool,
-        work: impl FnOnce(CUstream) -> Outcome<T>,
-    ) -> Result<T> {
-        // A copy that is waited for can block inside the driver.
-        if wait || self.queued.fetch_add(1, Relaxed) >= MOST_QUEUED {
-            self.watch_stream()?;
-        }
-        self.call(action, || {
-            let turn = self.submitting.lock().unwrap_or_else(PoisonError::into_inner);
-            let submitted = work(self.stream.handle);
-            drop(turn);
-            let drained = if wait { self.drain() } else { Ok(()) };
-            submitted.and_then(|result| drained.map(|()| result))
-        })
+    /// Makes any driver calls in the context.
+    pub fn call<T>(&self, action: &'static str, calls: impl FnOnce() -> Outcome<T>) -> Result<T> {
+        let _current = self.enter_relaxed()?;
+        calls().map_err(self.card.failed(action))
     }
 
-    pub fn synchronize(&self) -> Result<()> {
-        self.watch_stream()?;
-        self.call("finish the launch", || self.drain())
-    }
-
-    /// For a destructor: calls `free` once the stream's work has ended, and else leaks. A fault in
-    /// that work stays with the card, for the next call to report.
-    pub fn free(&self, free: impl FnOnce() -> Outcome) {
+    /// For a destructor: makes the calls unless the context is lost, and else leaks. A fault that they
+    /// meet stays with the driver, for the next call to report.
+    pub fn free(&self, calls: impl FnOnce() -> Outcome) {
         if self.card.is_lost() || self.is_reset() == Ok(true) {
             return;
         }
         // SAFETY: the context outlives the session.
-        if let Ok(_current) = unsafe { Current::enter(self.context) }
-            && self.card.settle().is_ok()
-            && !self.card.is_lost()
-        {
-            let _ = self.drain().and_then(|()| free());
-        }
+        let entered =
+            unsafe { Current::enter(self.context) }.and_then(|it| Ok((Relaxed::enter()?, it)));
+        let _ = entered.and_then(|_current| calls());
     }
 
-    /// An error if the stream is being captured into a graph, which stays valid.
-    pub fn refuse_capture(&self, work: &'static str) -> Result<()> {
-        if self.is_captured()? { Err(Error::Captured { work }) } else { Ok(()) }
+    /// The same, for calls that may wait for every stream of the card.
+    pub fn free_settled(&self, calls: impl FnOnce() -> Outcome) {
+        self.free(|| {
+            self.card.settle().and_then(|()| if self.card.is_lost() { Ok(()) } else { calls() })
+        });
     }
 
-    pub fn is_captured(&self) -> Result<bool> {
-        // The status is read as a number, since a later driver may have more.
-        let status = self.call("ask whether the stream is captured", || {
-            // SAFETY: the stream is alive, and the local has the enum's size.
-            get(|status: &mut u32| unsafe {
-                driver::cuStreamIsCapturing(self.stream.handle, (&raw mut *status).cast())
-            })
-        })?;
-        Ok(status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32)
-    }
-
-    /// A second stream, whose work starts before any other's. The context must be current.
-    pub fn urgent_stream(&self) -> Outcome<CUstream> {
-        let mut urgent = self.urgent.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(match &*urgent {
+    /// The context must be current.
+    pub fn aside(&self, kind: Aside) -> Outcome<CUstream> {
+        let mut all = self.asides.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(match &mut all[kind as usize] {
             Some(stream) => stream.handle,
             // The driver takes the nearest priority that it has.
-            None => urgent.insert(Stream::create(i32::MIN)?).handle,
+            none => {
+                none.insert(Stream::create(if kind == Aside::Urgent { i32::MIN } else { 0 })?)
+                    .handle
+            }
         })
     }
 
     /// Returns once waiting for the stream cannot block behind a launch with a time limit.
-    fn watch_stream(&self) -> Result<()> {
-        self.queued.store(0, Relaxed);
+    ///
+    /// # Safety
+    ///
+    /// The stream is alive, and is of this context.
+    pub unsafe fn watch(&self, stream: CUstream) -> Result<()> {
         if !self.card.has_deadlines() {
             return Ok(());
         }
-        // SAFETY: the stream outlives the session.
-        let is_idle = || driver::has_ended(unsafe { driver::cuStreamQuery(self.stream.handle) });
+        // SAFETY: the caller's promise.
+        let is_idle = || driver::has_ended(unsafe { driver::cuStreamQuery(stream) });
         self.call("finish the launch", || self.card.watch_until(is_idle))
     }
 
-    fn drain(&self) -> Outcome {
-        // SAFETY: the stream outlives the session.
-        unsafe { driver::cuStreamSynchronize(self.stream.handle) }
+    /// # Safety
+    ///
+    /// As for [`watch`](Self::watch).
+    pub unsafe fn synchronize(&self, stream: CUstream) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.watch(stream)?;
+            self.call("finish the launch", || driver::cuStreamSynchronize(stream))
+        }
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         if self.is_reset() == Ok(true) {
-            self.stream.abandon();
-            let urgent = self.urgent.get_mut().unwrap_or_else(PoisonError::into_inner);
-            urgent.iter_mut().for_each(Stream::abandon);
+            let asides = self.asides.get_mut().unwrap_or_else(PoisonError::into_inner);
+            asides.iter_mut().flatten().for_each(Stream::abandon);
         }
     }
 }
 
-/// A point on a session's stream.
+/// A point on a stream of a session's.
 pub(super) struct Event {
-    point: ManuallyDrop<Point>,
+    pub point: ManuallyDrop<Point>,
     /// Keeps the event's context alive.
     session: Arc<Session>,
 }
 
 impl Event {
-    /// The point after all that is on the stream.
-    pub fn now(session: &Arc<Session>) -> Result<Self> {
-        // SAFETY: the stream is the session's, which this keeps.
-        let point =
-            session.submit("record an event", false, |at| unsafe { Point::after(at, true) })?;
-        Ok(Self { point: ManuallyDrop::new(point), session: session.clone() })
+    /// The point is of the session's context.
+    pub fn new(point: Point, session: &Arc<Session>) -> Self {
+        Self { point: ManuallyDrop::new(point), session: session.clone() }
     }
 
-    pub fn wait(&self) -> Result<()> {
-        let (action, Self { point, session }) = ("wait for the GPU", self);
-        session.call(action, || session.card.watch_until(|| point.is_passed()))?;
+    pub fn of(mark: &crate::backend::Mark) -> &Self {
+        (&**mark as &dyn std::any::Any).downcast_ref().expect("it is this device's")
+    }
+
+    /// For a destructor, in the context: waits, unless the card is lost meanwhile.
+    pub fn await_quietly(&self) -> Outcome {
+        self.session.card.watch_until(|| self.point.is_passed())?;
+        if self.session.card.is_lost() {
+            return Ok(());
+        }
         // SAFETY: the event is alive.
-        session.call(action, || unsafe { driver::cuEventSynchronize(point.0) })
+        unsafe { driver::cuEventSynchronize(self.point.0) }
     }
 
     /// Waits, and gives the GPU's time from `start` to this point.
@@ -220,6 +199,19 @@ impl Event {
             |time: &mut _| unsafe { driver::cuEventElapsedTime(time, start.point.0, self.point.0) };
         let milliseconds = self.session.call("read the timer", || get(elapsed))?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+}
+
+impl Passing for Event {
+    fn wait(&self) -> Result<()> {
+        self.session.call("wait for the GPU", || self.await_quietly())?;
+        self.session.card.require_not_lost()
+    }
+
+    fn is_passed(&self) -> bool {
+        let mut is_passed = false;
+        self.session.free(|| self.point.is_passed().map(|answer| is_passed = answer));
+        is_passed
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
-use warpsync_sim::Fault;
+use warpsync_sim::{Fault, Report};
 
 /// Under another seed a warning may name other threads, so its kernel and line tell it apart.
 pub(super) fn of_launch(kernel: &str, warning: &Fault) {
@@ -30,6 +30,12 @@ pub(super) fn of_download(index: usize, len: usize, user: Option<[&str; 2]>) {
          make the buffer with `zeroed`"
     );
     show(buffer.clone(), &text);
+}
+
+/// For a failure that was found when its device was dropped.
+pub(super) fn of_unawaited(report: &Report) {
+    let text = format_args!("work that nothing waited for has failed\n\n{report}");
+    show(format!("unawaited {}", report.kernel), &text);
 }
 
 fn show(identity: String, text: &dyn Display) {
