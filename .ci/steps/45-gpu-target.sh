@@ -8,7 +8,7 @@ for target in sm_75 sm_80; do
     cargo check "${gpu[@]}" --package warpsync-kernels
     cargo clippy "${gpu[@]}" --package warpsync-kernels --package warpsync-cases --package warpsync-shipped --features ops,export -- -D warnings
 done
-for crate in {bench,examples}/kernels tests/compiler; do
+for crate in {bench,examples,examples/torch}/kernels tests/compiler; do
     cargo clippy "${gpu[@]}" --manifest-path "$crate/Cargo.toml" -- -D warnings
 done
 cargo clippy "${gpu[@]}" --package warpsync-bench-matrix --features whole,sorts -- -D warnings
