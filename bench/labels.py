@@ -60,6 +60,8 @@ PEERS = {
     "copy": "Copy",
     "cub": "CUB",
     "cust": "`cust`",
+    "driver": "The driver's own calls",
+    "cub-mapped": "CUB, into pinned memory",
 }
 SUBJECTS = PEERS | OURS
 

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Map, Value, json};
@@ -128,6 +129,11 @@ impl Bench {
         {
             times.push(run()?);
         }
+        self.conclude(workload, subject, &mut times);
+        Ok(())
+    }
+
+    fn conclude(&self, workload: &str, subject: &str, times: &mut [f64]) {
         times.sort_by(f64::total_cmp);
         let median = (times[times.len() / 2] * 1e5).round() / 1e5;
         println!(
@@ -136,6 +142,29 @@ impl Bench {
             times[times.len() - 1]
         );
         self.record(workload, subject, median);
+    }
+
+    /// Times the subjects of a workload by the host's clock, until each returns. They take turns, so
+    /// that both meet the same state of the machine. `check` runs after each, untimed.
+    pub fn measure_on_host(
+        &self,
+        workload: &str,
+        runs: usize,
+        mut subjects: [(&str, &mut dyn FnMut() -> Result<()>); 2],
+        mut check: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let mut times = [Vec::new(), Vec::new()];
+        for _ in 0..=runs {
+            for ((subject, run), times) in subjects.iter_mut().zip(&mut times) {
+                let start = Instant::now();
+                run()?;
+                times.push(start.elapsed().as_secs_f64() * 1e3);
+                check().with_context(|| format!("{workload}/{subject}"))?;
+            }
+        }
+        for ((subject, _), mut times) in subjects.into_iter().zip(times) {
+            self.conclude(workload, subject, &mut times[1..]);
+        }
         Ok(())
     }
 

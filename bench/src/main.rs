@@ -8,6 +8,7 @@
 mod compilers;
 mod copies;
 mod harness;
+mod host;
 mod locks;
 mod maths;
 mod matrix;
@@ -61,6 +62,7 @@ fn main() -> Result<()> {
         overlap::run(&bench)?;
         reuse::run(&bench)?;
         copies::run(&bench)?;
+        host::run(&bench)?;
     }
 
     let results = bench.results()?;

@@ -11,6 +11,7 @@ use warpsync::{Buffer, Slice};
 use warpsync_bench_kernels::operations::{count_differences, fill, words};
 use warpsync_kernels::{Call, Plain};
 
+pub use self::simple::cub_reduce;
 use crate::harness::{Bench, peer};
 use crate::raw::Words;
 

@@ -8,7 +8,7 @@ use super::{beside_a_copy, random_words, require_equal};
 use crate::harness::{Bench, peer};
 
 unsafe extern "C" {
-    fn cub_reduce(
+    pub fn cub_reduce(
         scratch: u64,
         bytes: usize,
         input: u64,
