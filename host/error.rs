@@ -48,6 +48,10 @@ pub enum Error {
     )]
     #[non_exhaustive]
     InvalidBlock { block: [u64; 3], limit: [u64; 3], max_threads: usize },
+    /// The block is not that of the kernel's `BlockTeam`.
+    #[error("a block of {block:?} threads is not this kernel's team, which is a row of {threads}")]
+    #[non_exhaustive]
+    NotTheTeam { block: [u64; 3], threads: usize },
     /// A block asks for more shared memory than it can have.
     #[error("a block asks for {requested} bytes of shared memory, but the limit is {limit}")]
     #[non_exhaustive]

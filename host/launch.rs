@@ -23,7 +23,8 @@ pub struct Launch<'a> {
     device: &'a Device,
     call: Call<'a>,
     grid: Dim,
-    block: Dim,
+    /// `None` is one thread, or the kernel's team.
+    block: Option<Dim>,
     dynamic_shared: usize,
     cooperative: bool,
     time_limit: Option<Duration>,
@@ -33,13 +34,14 @@ pub struct Launch<'a> {
 
 impl Device {
     /// Prepares a launch of one block of one thread. Calling a `#[kernel]` function gives the call.
+    #[inline]
     pub fn launch<'a>(&'a self, call: Call<'a>) -> Launch<'a> {
         let cooperative = has_grid_barrier(&call);
         Launch {
             device: self,
             call,
             grid: 1.into(),
-            block: 1.into(),
+            block: None,
             dynamic_shared: 0,
             cooperative,
             time_limit: self.time_limit,
@@ -49,6 +51,7 @@ impl Device {
     }
 }
 
+#[inline]
 fn has_grid_barrier(call: &Call) -> bool {
     call.values().iter().any(|value| matches!(value, Value::GridBarrier))
 }
@@ -59,9 +62,10 @@ impl<'a> Launch<'a> {
         Self { grid: blocks.into(), ..self }
     }
 
-    /// The number of threads in a block: at most 1024 in all, and 64 along z.
+    /// The number of threads in a block: at most 1024 in all, and 64 along z. A kernel with a
+    /// `BlockTeam` needs no such call.
     pub fn block(self, threads: impl Into<Dim>) -> Self {
-        Self { block: threads.into(), ..self }
+        Self { block: Some(threads.into()), ..self }
     }
 
     /// The size of the kernel's `DynamicShared` memory. Its `#[shared(dynamic)]` arrays come on top.
@@ -201,13 +205,16 @@ impl<'a> Launch<'a> {
         ptx.up_to(self.device.newest_target)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn plan(&self, purpose: Purpose, line: Line) -> Result<Plan<'_>> {
         let descriptor = self
             .call
             .descriptor()
             .map_err(|Unlisted { kernel, arguments }| Error::NotListed { kernel, arguments })?;
-        let (grid, block) = (self.grid.as_grid()?, self.block.as_block(descriptor.max_threads)?);
+        let team = descriptor.has_team.then_some(descriptor.max_threads);
+        let block = self.block.unwrap_or(team.unwrap_or(1).into());
+        team.map(|threads| block.require_row(threads)).transpose()?;
+        let (grid, block) = (self.grid.as_grid()?, block.as_block(descriptor.max_threads)?);
         if let Some(&(parameter, _)) =
             self.call.buffers().find(|(_, span)| span.device != self.device.id)
         {

@@ -51,10 +51,18 @@ impl Dim {
         fits.then(|| self.0.map(|extent| extent as u32))
     }
 
+    #[inline(always)]
     pub(crate) fn as_grid(self) -> Result<[u32; 3]> {
         self.within(GRID_LIMIT).ok_or(Error::InvalidGrid { grid: self.0, limit: GRID_LIMIT })
     }
 
+    pub(crate) fn require_row(self, threads: usize) -> Result<()> {
+        (self.0 == [threads as u64, 1, 1])
+            .then_some(())
+            .ok_or(Error::NotTheTeam { block: self.0, threads })
+    }
+
+    #[inline(always)]
     pub(crate) fn as_block(self, max_threads: usize) -> Result<[u32; 3]> {
         let block = self.within(BLOCK_LIMIT).filter(|_| self.count() <= max_threads as u64);
         block.ok_or(Error::InvalidBlock { block: self.0, limit: BLOCK_LIMIT, max_threads })

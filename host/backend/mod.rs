@@ -234,7 +234,7 @@ impl Plan<'_> {
 
     /// The entry point's raw parameters, the same for both devices.
     fn parameters(&self, grid_barrier: u64) -> Vec<Parameter> {
-        let word = |word: u64| word.to_ne_bytes().to_vec();
+        let word = |word: u64| Parameter::from_slice(&word.to_ne_bytes());
         let mut parameters = Vec::new();
         for value in self.call.values() {
             match value {

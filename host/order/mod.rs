@@ -147,6 +147,7 @@ impl Handle {
     /// no memory of the device's but that of `accesses`. If it `drains` the stream, that names it.
     ///
     /// `work` must not drop a block.
+    #[inline]
     pub fn submit<'a, T>(
         &self,
         accesses: impl Iterator<Item = Access<'a>> + Clone,

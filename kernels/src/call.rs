@@ -72,6 +72,7 @@ impl<'a> Call<'a> {
     }
 
     /// The dynamic shared memory that its `#[shared(dynamic)]` arrays take.
+    #[inline]
     pub fn shared_bytes(&self) -> usize {
         self.values.iter().fold(0, |sum, value| match value {
             Value::SharedLen { bytes, .. } => sum.saturating_add(*bytes),
@@ -157,8 +158,9 @@ pub struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
+    #[inline]
     pub(crate) fn zeroed(bytes: usize) -> Self {
-        Self { bytes: std::vec![0; bytes], buffers: Vec::new() }
+        Self { bytes: Parameter::from_elem(0, bytes), buffers: Vec::new() }
     }
 
     pub(crate) fn write<T: Plain>(&mut self, offset: usize, value: T) {
@@ -187,7 +189,7 @@ pub struct SharedLayout {
 }
 
 /// The bytes of one raw parameter, as the CUDA driver takes them.
-pub type Parameter = Vec<u8>;
+pub type Parameter = smallvec::SmallVec<[u8; 16]>;
 
 /// What the host knows of a kernel.
 pub struct Descriptor {
@@ -195,6 +197,8 @@ pub struct Descriptor {
     pub name: &'static str,
     /// The most threads that a block may have.
     pub max_threads: usize,
+    /// Whether a block is a row of just that many.
+    pub has_team: bool,
     /// The shared arrays, in the order that the entry point asks for them.
     pub shared: &'static [SharedLayout],
     /// Runs one simulated thread. The parameters must come from the same call.
@@ -230,6 +234,7 @@ macro_rules! __kernel {
         host = {
             signature = { $($signature:tt)* },
             shared = [$($layout:expr),*],
+            has_team = $has_team:literal,
             result = |$descriptor:ident| $result:expr,
         },
     ) => {
@@ -247,6 +252,7 @@ macro_rules! __kernel {
             static __DESCRIPTOR: $crate::__private::Descriptor = $crate::__private::Descriptor {
                 name: $symbol,
                 max_threads: $max_threads,
+                has_team: $has_team,
                 shared: &[$($layout),*],
                 entry: __entry,
                 identity: $crate::__private::Identity {

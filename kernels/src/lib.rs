@@ -71,8 +71,8 @@ mod view;
 pub use barrier::{Arrival, Latch, Once, SplitBarrier};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use call::{Argument, Call};
-pub use collective::Collective;
-pub use combiner::{Combine, CombineByWarp, Combiner, Merge};
+pub use collective::{BlockTeam, Collective};
+pub use combiner::{Combine, CombineByWarp, Combiner, Merge, Merger};
 pub use data::{Element, Plain, SyncElement};
 pub use group::{
     Group, Lanes, NamedBarrier, SyncGrid, block, grid, warp, warp_indexed_ballot_sync,
@@ -126,6 +126,7 @@ pub mod __private {
         Descriptor, Identity, Lend, Packer, Parameter, SharedLayout, Span, Unlisted, Value, listed,
         parameter,
     };
+    pub use crate::collective::block_team::TeamParameter;
     pub use crate::data::{SyncField, plain_size};
     pub use crate::group::named::Numbered;
     pub use crate::layout::{Described, Layout, Undescribed, layout_of};
@@ -135,6 +136,7 @@ pub mod __private {
     pub use crate::queue::image as queue_image;
     pub use crate::shared::{
         bind_dynamic, bind_shared, bind_sized, bind_view, block_limit, padded, publish_zeroes,
+        team_limit,
     };
     pub use bytemuck;
     pub use warpsync_macros::{CheckedPod, Described};

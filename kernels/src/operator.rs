@@ -111,7 +111,7 @@ macro_rules! floats {
 
             #[inline(always)]
             fn apply(&self, left: F, right: F) -> F {
-                widened($apply)(left, right)
+                $apply(left, right)
             }
         }
     )*};
@@ -120,7 +120,7 @@ macro_rules! floats {
 integers!(Min, Max: u8, u16, u32, u64, usize);
 integers!(SignedMin, SignedMax: i8, i16, i32, i64, isize);
 floats! {
-    Sum: core::ops::Add::add, NEG_ZERO, false;
-    Min: Float::min, NAN, true;
-    Max: Float::max, NAN, true;
+    Sum: F::native_sum, NEG_ZERO, false;
+    Min: widened(Float::min), NAN, true;
+    Max: widened(Float::max), NAN, true;
 }

@@ -43,6 +43,7 @@ pub unsafe trait Passed {
 #[cfg(not(target_arch = "nvptx64"))]
 impl<'a> Value<'a> {
     /// The argument for a parameter of one piece.
+    #[inline]
     pub fn packed<P: Passed>(host: P::Host<'a>, name: &'static str) -> Self {
         let mut packer = Packer::zeroed(size_of::<P::Raw>());
         P::pack(host, name, 0, &mut packer);

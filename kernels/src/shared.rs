@@ -60,6 +60,15 @@ pub const fn block_limit(threads: usize) -> usize {
     threads
 }
 
+/// The size of a kernel's team, checked against its `max_threads`.
+pub const fn team_limit(threads: usize, most: usize) -> usize {
+    assert!(
+        threads >= 1 && threads <= most,
+        "a `BlockTeam` has from 1 to 1024 threads, and no more than `max_threads`"
+    );
+    threads
+}
+
 /// A view that cannot outlive `_launch`, a local of the kernel's entry point.
 ///
 /// # Safety

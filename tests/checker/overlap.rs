@@ -211,3 +211,29 @@ fn a_split_barrier_is_initialized_once_and_keeps_to_its_scope() {
     });
     is_reported(15, |it| matches!(it, Fault::Race { cause: Cause::ScopeTooNarrow, .. }));
 }
+
+/// The thread that ends a phase arms the next one afterwards, and the others may be well ahead by then.
+#[test]
+fn phases_may_end_before_their_count_is_armed() {
+    /// Each phase has two threads of its own. In the last but one, one of those drops out.
+    #[kernel]
+    fn relay(barriers: Global<SplitBarrier>, turns: Global<u32>) {
+        let (phase, barrier) = (grid().rank() as u32 / 2, barriers.at(0));
+        turns.atomic(0).wait_until(|turn| turn >= phase, atomic::Acquire);
+        match grid().rank() {
+            8 => barrier.arrive_and_drop(),
+            rank if rank % 2 == 0 && rank < 10 => _ = barrier.arrive(),
+            10 => {}
+            _ => {
+                barrier.arrive_and_wait();
+                turns.atomic(0).fetch_add(1, atomic::Release);
+            }
+        }
+    }
+    warpsync::check::explore(300, &options(), |device| {
+        let (barriers, turns) = (device.upload(&[SplitBarrier::new(2)])?, device.zeroed(1)?);
+        device.launch(relay(&barriers, &turns)).grid(12).cooperative().simulate()?;
+        turns.read(0).map(|turns| assert_eq!(turns, 6))
+    })
+    .unwrap();
+}

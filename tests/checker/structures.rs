@@ -261,3 +261,26 @@ fn cell_locks_and_queues_have_their_stated_sizes() {
         "CellLock { data: [7, 7, 7, 7, 7], .. }"
     );
 }
+
+#[test]
+fn a_merger_serves_more_calls_than_it_has_slots_and_orders_no_other_memory() {
+    #[kernel]
+    fn count(
+        maps: Global<Merger<Maps, 64>>,
+        seen: Global<u32>,
+        team: BlockTeam<3, u32, Merger<Maps, 64>>,
+    ) {
+        if let Some([served, _]) = maps.at(0).apply(team, Some([1, 1, 2])) {
+            bump(seen, served as usize % seen.len());
+        }
+    }
+    let launch = |device: &Device, words: usize| {
+        let maps = device.upload(&[Merger::starting_at(Maps([0, 5]), u32::MAX - 70)])?;
+        let seen = device.zeroed(words)?;
+        device.launch(count(&maps, &seen)).grid(200).simulate()?;
+        assert_eq!((maps.read(0)?.state().0, seen.to_vec()?), ([600, 1205], vec![1; 600]));
+        Ok(())
+    };
+    clean(|device| launch(device, 600));
+    all_race(|device| launch(device, 599));
+}

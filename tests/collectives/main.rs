@@ -9,6 +9,7 @@ mod one_call_limits;
 #[path = "../../host/verify/collectives/oracle.rs"]
 mod oracle;
 mod properties;
+mod simulator_block_team;
 mod simulator_exits;
 mod simulator_look_back;
 mod simulator_matrix;

@@ -122,14 +122,18 @@ fn a_panic_under_a_contended_lock_ends_the_launch() {
 fn assert_leaving_is_reported(device: &Device, staying: usize) {
     let data = device.zeroed(staying).unwrap();
     let error = run(device.launch(sum_after_leaving(&data)).block(128)).unwrap_err();
+    assert_names(device, error, "team.reduce(size, Sum)");
+}
+
+fn assert_names(device: &Device, error: Error, call: &str) {
     assert_eq!(matches!(error, Error::Check(_)), device.is_simulator(), "{error}");
     if !device.is_simulator() && reported_panic(device, &error).is_none() {
         return;
     }
-    let line = SOURCE.lines().position(|line| line.contains("team.reduce(size, Sum)")).unwrap() + 1;
+    let line = SOURCE.lines().position(|line| line.contains(call)).unwrap() + 1;
     let text = error.to_string();
     // A simulator misses a lane at its first shuffle.
-    let causes = ["a thread has exited before a collective that needs it", "absent lane 31"];
+    let causes = ["a thread has exited before a collective that needs it", "absent lane"];
     assert!(causes.iter().any(|cause| text.contains(cause)), "{text}");
     assert!(text.contains(&format!("faults.rs:{line}")), "{text}");
 }
@@ -142,4 +146,44 @@ fn a_block_collective_that_threads_have_left_gives_the_kernels_line() {
 #[test]
 fn a_block_collective_that_one_lane_has_left_gives_the_kernels_line() {
     isolated(|device| assert_leaving_is_reported(device, 127));
+}
+
+fn leave(device: &Device, which: u32, gone: [usize; 2]) -> warpsync::Result<Vec<u32>> {
+    let (out, state) = (device.zeroed(160)?, device.zeroed(8)?);
+    run(device.launch(leave_a_team(which, gone, 3, &out, &state)))?;
+    out.to_vec()
+}
+
+macro_rules! leavers {
+    ($($name:ident: $which:literal, $gone:expr, $call:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            isolated(|device| assert_names(device, leave(device, $which, $gone).unwrap_err(), $call));
+        }
+    )*};
+}
+
+leavers! {
+    a_team_misses_its_last_warp: 0, [128, 160], "team.reduce(2, Sum)";
+    a_team_misses_its_first_warp: 0, [0, 32], "team.reduce(2, Sum)";
+    a_team_misses_one_lane: 0, [37, 38], "team.reduce(2, Sum)";
+    an_exact_block_misses_a_warp: 1, [64, 96], "exact.reduce(2, Sum)";
+    a_scan_misses_an_earlier_warp: 2, [32, 64], "exact.inclusive_scan(2_f32";
+    a_broadcast_misses_thread_0: 4, [0, 1], "team.broadcast(2)";
+    a_look_back_misses_a_lane_of_its_first_warp: 5, [9, 10], "tile.prefix(1, Sum)";
+}
+
+#[test]
+fn a_call_does_without_the_threads_that_it_does_not_need() {
+    for device in devices() {
+        let scanned = Vec::from_iter((0..160).map(|rank| if rank < 64 { 2 * rank + 2 } else { 0 }));
+        for which in [2, 3] {
+            assert_eq!(leave(&device, which, [64, 160]).unwrap(), scanned);
+        }
+        for (which, gone) in [(4, [1, 100]), (5, [32, 100])] {
+            let expected =
+                (0..160).map(|rank| if (gone[0]..gone[1]).contains(&rank) { 0 } else { 2 });
+            assert_eq!(leave(&device, which, gone).unwrap(), Vec::from_iter(expected));
+        }
+    }
 }

@@ -62,7 +62,7 @@ fn every_case_passes_under_many_schedules() {
 #[ignore = "slow: `.ci/run slow` runs it"]
 fn combiner_histories_replay_under_many_schedules() {
     let blocks = [1, 32, 45, 64, 100];
-    let combines = |name: &str| name.contains("combiner") || name.starts_with("merged");
+    let combines = |name: &str| name.contains("combiner") || name.starts_with("merge");
     let cases: Vec<_> = verify::cases().filter(|case| combines(case.name())).collect();
     assert!(!cases.is_empty());
     for (seed, device) in simulators(100..140) {

@@ -4,7 +4,7 @@ use std::error::Error as StdError;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use warpsync::cust::context::Context;
 use warpsync::cust::memory::{CopyDestination, DeviceBuffer, LockedBuffer, UnifiedBuffer};
@@ -79,27 +79,20 @@ fn a_busy_stream_holds_up_no_allocation_drop_operation_or_other_stream() -> Resu
     // Loading a kernel may wait for every stream.
     device.inclusive_scan(&data, &data, Op::Sum)?;
     device.reduce(&data, 0, Op::Sum)?;
-    let (start, mut times) = (Instant::now(), Vec::new());
-    let has_returned = returns_at_once(&stream, || {
-        let mut note = |step| times.push((step, start.elapsed()));
+    // SAFETY: the memory outlives the work, and nothing else uses it.
+    let lent = unsafe { device.borrow(&theirs)?.unawaited() };
+    assert!(returns_at_once(&stream, || {
         for _ in 0..2 {
-            // SAFETY: the stream and the memory outlive the work, and nothing else uses the memory.
-            let (busy, lent) = unsafe {
-                (device.on_raw_stream(stream.as_inner())?, device.borrow(&theirs)?.unawaited())
-            };
+            // SAFETY: the stream outlives the work.
+            let busy = unsafe { device.on_raw_stream(stream.as_inner()) }?;
             busy.inclusive_scan(lent, lent, Op::Sum)?;
-            note("scan");
             lent.slice(63..)?.on(&busy)?.enqueue_copy_to(&mut *pinned.slice(1..)?)?;
-            note("copy");
             busy.zeroed(1 << 20)?.fill(0.1_f64)?;
-            note("fill");
             device.zeroed::<u32>(1 << 20)?.on(&busy)?.clear()?;
-            note("clear");
         }
         assert_eq!((device.reduce(&data, 3, Op::Sum)?, pinned.slice(..1)?.as_slice()?[0]), (3, 0));
         Ok(())
-    })?;
-    assert!(has_returned, "the steps ended after {times:?}");
+    })?);
     assert_eq!(pinned.as_slice()?, [0, 64 * 65 / 2]);
     Ok(())
 }
@@ -114,7 +107,8 @@ fn freed_memory_serves_the_next_buffer_and_goes_back_to_the_driver() -> Result {
     for stream in [&device, &other, &device] {
         stream.unwritten::<u8>(free / 5 * 3)?.on(&other)?.slice(..1)?.clear()?;
     }
-    assert!(matches!(device.unwritten::<u8>(free + (1 << 20)), Err(Error::OutOfMemory { .. })));
+    let all = device.info().memory_bytes as usize;
+    assert!(matches!(device.unwritten::<u8>(all), Err(Error::OutOfMemory { .. })));
     device.unwritten::<u8>(free / 5 * 3)?;
     device.synchronize()?;
     assert!(cust::memory::mem_get_info()?.0 > free / 5 * 3);

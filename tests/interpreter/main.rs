@@ -16,6 +16,7 @@ mod simulator {
     mod refusals;
     mod shipped;
     mod tampered;
+    mod teams;
 }
 
 use warpsync::check::{Fault, Report};

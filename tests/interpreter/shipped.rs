@@ -63,7 +63,6 @@ fn a_fault_comes_as_it_does_from_the_source_and_the_device_goes_on() {
     assert_eq!(count.to_vec().unwrap().remove(0).into_inner(), 9);
 }
 
-/// The source counts the threads, where the PTX looks for the marks that its warps leave.
 #[test]
 fn a_compiled_sum_finds_the_warps_and_lanes_that_have_left() {
     let device = Device::interpreter();

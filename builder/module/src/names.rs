@@ -43,6 +43,8 @@ names! {
     WAITING = "// warpsync.waiting";
     /// A register whose value LLVM does not know. The builder hides a constant from ptxas too.
     OPAQUE = "// warpsync.opaque";
+    /// An instruction that only the interpreter runs.
+    INTERPRETED = "// warpsync.interpreted";
 
     /// What every symbol of ours starts with.
     PREFIX = "warpsync_";
@@ -58,6 +60,8 @@ names! {
     WATCH = "warpsync_watch";
     /// A kernel that only traps, to end a launch that is past its time limit.
     STOP = "warpsync_stop";
+    /// In the names of the functions by which a collective counts its block's threads.
+    MEET = "warpsync_meet_";
     /// The dynamic shared memory.
     DYNAMIC_SHARED = "warpsync_dynamic_shared";
     /// What stands between a kernel's name and the number of one of its shared arrays.

@@ -80,6 +80,7 @@ fn kernel(module: &Module, signature: &[&str], identity: &str, types: &mut Types
                     identifier(name)
                 )
             }
+            "team" => rules += "// A block is a row of exactly its MAX_THREADS.\n",
             "grid" => {
                 let comment = "One word, zeroed once, for one launch at a time. No length follows.";
                 members.add(name, &CType::pointer(types.find(home, "u32")), comment);

@@ -102,7 +102,10 @@ fn mend(module: &str, plain_panic: &str) -> Result<String, Error> {
             [b' ', b' ', b'%', ..] => libcalls::call(line),
             [b' ', b' ', b'f', ..] => fences::as_assembly(line),
             [b'a', ..] => {
-                panics::inlined(line).inspect(|it| inlines_panics |= it.contains("alwaysinline"))
+                let inlined = panics::inlined(line);
+                inlined
+                    .inspect(|it| inlines_panics |= it.contains("alwaysinline"))
+                    .or_else(|| convergent(line))
             }
             [b'd', ..] => {
                 let function = panics::with_plain_message(line, plain_panic)?;
@@ -116,6 +119,14 @@ fn mend(module: &str, plain_panic: &str) -> Result<String, Error> {
     }
     halves.require_found()?;
     inlines_panics.then_some(output).ok_or_else(|| Error::PatternGone("noreturn".into()))
+}
+
+/// Says that a function may hold a shuffle or a barrier, if this line is its attributes. Before it has
+/// inlined a call, LLVM would else copy it into both arms of a branch. It drops the word where it can.
+fn convergent(attributes: &str) -> Option<String> {
+    let is_function =
+        attributes.starts_with("attributes #") && attributes.contains("\"target-cpu\"");
+    is_function.then(|| attributes.replacen('{', "{ convergent", 1))
 }
 
 /// A mark for each named variable that never changes, which PTX does not tell from one that does.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use warpsync_module::names::BOUNDS;
+use warpsync_module::names::{BOUNDS, SIGNATURE};
 use warpsync_module::ptx::{Edits, ItemKind, Module};
 
 /// Makes directives of the marks, which it takes out.
@@ -20,7 +20,11 @@ pub fn add(module: &Module, edits: &mut Edits) {
     }
     for function in module.functions() {
         if let Some((&(threads, blocks), body)) = bounds.get(function.name).zip(function.opening) {
-            edits.insert(body.offset, format!(".maxntid {threads}\n"));
+            // The driver then refuses any other block, whoever launches it.
+            let is_own = |mark: &&str| mark.split(' ').next() == Some(function.name);
+            let has_team = module.marks(SIGNATURE).filter(is_own).any(|it| it.contains(":team:"));
+            let directive = if has_team { "reqntid" } else { "maxntid" };
+            edits.insert(body.offset, format!(".{directive} {threads}\n"));
             if blocks != "0" {
                 edits.insert(body.offset, format!(".minnctapersm {blocks}\n"));
             }

@@ -138,6 +138,22 @@ impl<'a, 'b> Flow<'a, 'b> {
             || self.feeds_extremum.contains(result) && !self.is_plain(extremum)
     }
 
+    /// The instructions that give this register the address of a symbol, if nothing else writes it.
+    pub fn constant_steps(&self, mut value: &'a str) -> Vec<&'b Instruction<'a>> {
+        let mut steps = Vec::new();
+        while value.starts_with('%') {
+            let Some(&[step]) = self.writers.get(value).map(Vec::as_slice) else {
+                return Vec::new();
+            };
+            if !["mov", "cvta"].contains(&step.operation()) || steps.len() > 4 {
+                return Vec::new();
+            }
+            value = step.operands[1];
+            steps.insert(0, step);
+        }
+        steps
+    }
+
     /// Whether anything but float arithmetic reads it.
     pub fn shows_sign(&self, register: &str) -> bool {
         self.shows_sign.contains(register)

@@ -10,7 +10,7 @@ use crate::Error;
 
 /// The limit of PTX before version 8.1.
 const PARAMETER_BYTES: u64 = 4352;
-const STATIC_SHARED_BYTES: u64 = 48 << 10;
+pub const STATIC_SHARED_BYTES: u64 = 48 << 10;
 /// The most local memory that a thread can have.
 const STACK_BYTES: u64 = 512 << 10;
 /// What a function can add to its frame by saving every register.

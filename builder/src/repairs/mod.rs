@@ -5,6 +5,7 @@ mod calls;
 mod flow;
 mod hiding;
 mod integers;
+mod ledger;
 mod limits;
 #[cfg(any(test, feature = "rust-cuda"))]
 pub mod nvvm;
@@ -23,6 +24,7 @@ pub use limits::Limits;
 
 /// The text as the driver gets it. A module that the driver would refuse is an error.
 pub fn finish(ptx: &str, compiler: Compiler, limits: &Limits) -> Result<String, Error> {
+    let ptx = &ledger::add(ptx).map_err(Error::unreadable(ptx))?;
     let repaired = repair(ptx).map_err(Error::unreadable(ptx))?;
     Ok(compiler.mark() + &limits.apply(repaired)?)
 }

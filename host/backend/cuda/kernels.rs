@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ptr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use cust::sys::{CUfunction, CUstream};
 use smallvec::SmallVec;
@@ -14,11 +14,12 @@ use super::module::Module;
 use super::session::{Aside, Session};
 use super::waits::Waits;
 use crate::backend::{Code, Plan};
+use crate::order::lock;
 use crate::{DeviceInfo, Error, Result};
 
-/// The addresses of a kernel's descriptor and of its text, the text's length, and whether the launch
-/// is watched and optimized.
-type Key = ([usize; 3], [bool; 2]);
+/// The addresses of a kernel's descriptor and of its text, the text's length, and a bit each for whether
+/// the launch is watched and optimized.
+type Key = [usize; 4];
 
 #[derive(Clone)]
 struct Found {
@@ -49,10 +50,17 @@ pub(super) struct Start {
 }
 
 impl Start {
+    #[inline(always)]
+    fn new(function: CUfunction, plan: &Plan) -> Self {
+        let (shape, shared_bytes) = ([plan.grid, plan.block], plan.dynamic_shared as u32);
+        Self { function, shape, shared_bytes, is_cooperative: plan.cooperative }
+    }
+
     /// # Safety
     ///
     /// As for [`crate::Launch::enqueue`]. The addresses are those of the kernel's parameters, and the
     /// stream is alive and of the current context.
+    #[inline(always)]
     pub unsafe fn put(&self, parameters: &mut [*const u8], stream: CUstream) -> Outcome {
         let Self { function, shape: [[gx, gy, gz], [bx, by, bz]], shared_bytes: shared, .. } =
             *self;
@@ -74,7 +82,8 @@ impl Start {
 
 impl Plan<'_> {
     /// Where each of its [`parameters`](Self::parameters) lies. One of no size is not in the PTX.
-    pub(super) fn addresses(&self) -> SmallVec<[*const u8; 32]> {
+    #[inline(always)]
+    pub(super) fn addresses(&self) -> SmallVec<[*const u8; 12]> {
         let mut all = SmallVec::new();
         for value in self.call.values() {
             match value {
@@ -119,8 +128,7 @@ impl Kernels {
         if plan.cooperative {
             plan.require_resident(self.occupancy(function, plan)?)?;
         }
-        let (shape, shared_bytes) = ([plan.grid, plan.block], plan.dynamic_shared as u32);
-        Ok((Start { function, shape, shared_bytes, is_cooperative: plan.cooperative }, waits))
+        Ok((Start::new(function, plan), waits))
     }
 
     fn occupancy(&self, function: CUfunction, plan: &Plan) -> Result<u32> {
@@ -133,7 +141,32 @@ impl Kernels {
         Ok(blocks as u32 * self.multiprocessors)
     }
 
+    fn key(plan: &Plan, text: &str) -> Key {
+        let kind = 2 * usize::from(plan.time_limit.is_some()) + usize::from(plan.is_optimized);
+        [ptr::from_ref(plan.descriptor).addr(), text.as_ptr().addr(), text.len(), kind]
+    }
+
+    /// What `take` makes of a kernel that is ready for this launch.
+    #[inline(always)]
+    fn known<T>(&self, plan: &Plan, code: Code, take: impl FnOnce(&Found) -> T) -> Option<T> {
+        let Code::Ptx(ptx) = code else { return None };
+        let key = Self::key(plan, ptx.text(self.capability)?);
+        lock(&self.found).get(&key).filter(|it| it.shared_bytes >= plan.dynamic_shared).map(take)
+    }
+
+    /// The usual launch, which needs nothing but a kernel that is ready.
+    #[inline(always)]
+    pub fn usual(&self, plan: &Plan, code: Code) -> Option<Start> {
+        let is_usual = plan.time_limit.is_none() && !plan.cooperative;
+        let function = is_usual.then(|| self.known(plan, code, |found| found.function))??;
+        Some(Start::new(function, plan))
+    }
+
     fn find(&self, plan: &Plan, code: Code, stream: CUstream) -> Result<Found> {
+        self.known(plan, code, Found::clone).map_or_else(|| self.load(plan, code, stream), Ok)
+    }
+
+    fn load(&self, plan: &Plan, code: Code, stream: CUstream) -> Result<Found> {
         let (name, shared_bytes, session) =
             (plan.descriptor.name, plan.dynamic_shared, &self.session);
         let ptx = match code {
@@ -156,22 +189,15 @@ impl Kernels {
             Code::Checked(_) => return Err(Error::WrongDevice { needed: "the simulator" }),
         };
         let text = ptx.text(self.capability).ok_or(Error::NoPtx { capability: self.capability })?;
-        let addresses = [ptr::from_ref(plan.descriptor).addr(), text.as_ptr().addr(), text.len()];
-        let key = (addresses, [plan.time_limit.is_some(), plan.is_optimized]);
-        let known = || self.found.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(found) = known().get(&key).filter(|found| found.shared_bytes >= shared_bytes) {
-            return Ok(found.clone());
-        }
         crate::identity::require_same(text, plan.descriptor)?;
         let _current = session.enter_relaxed()?;
-        let unit =
-            self.loader.lock().unwrap_or_else(PoisonError::into_inner).unit(text, plan, stream)?;
+        let unit = lock(&self.loader).unit(text, plan, stream)?;
         let found = Found {
             function: unit.module.kernel(session, name, shared_bytes)?,
             shared_bytes,
             waits: unit.waits,
         };
-        known().insert(key, found.clone());
+        lock(&self.found).insert(Self::key(plan, text), found.clone());
         Ok(found)
     }
 }

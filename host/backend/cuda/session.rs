@@ -63,6 +63,7 @@ impl Session {
     }
 
     /// Makes the context current, unless it is lost. That is enough for calls that only enqueue.
+    #[inline]
     pub fn enter(&self) -> Result<Current> {
         self.card.require_not_lost()?;
         // One call shows the usual case: the current context has our id, which no other ever has.

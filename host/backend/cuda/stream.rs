@@ -103,6 +103,11 @@ impl Sink for GpuStream {
         self.make_room()?;
         let (session, stream) = (self.session(), self.handle());
         let _current = session.enter()?;
+        if let Some(start) = self.kernels.usual(plan, code) {
+            // SAFETY: as below.
+            let launched = unsafe { start.put(&mut plan.addresses(), stream) };
+            return launched.map(|()| None).map_err(session.card.failed("launch the kernel"));
+        }
         let (start, waits) = self.kernels.prepare(plan, code, stream)?;
         let limit =
             plan.time_limit.map(|limit| (plan.descriptor.name, limit, Vec::from_iter(waits)));

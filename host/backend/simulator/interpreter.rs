@@ -94,7 +94,7 @@ impl Loaded {
                 .map_or(DYNAMIC_SHARED.into(), |_| format!("{}{SHARED_ARRAY}{index}", kernel.name))
         };
         let arguments = Arguments {
-            parameters,
+            parameters: &Vec::from_iter(parameters.iter().map(|it| it.to_vec())),
             dynamic_shared,
             shared_symbols: &Vec::from_iter(kernel.shared.iter().enumerate().map(symbol)),
             // SAFETY: the memory has a record's size and alignment, and any bytes are one.

@@ -8,8 +8,8 @@ use crate::{
 
 /// The nodes that are joined for each thread, when all pass four phases of one split barrier.
 fn joins_at_a_split_barrier(blocks: u32, seed: u64) -> u64 {
-    let (memory, threads) = (Memory::zeroed(8, 8).unwrap(), u64::from(blocks) * 256);
-    memory.copy_in(0, &(threads << SplitWord::EXPECTED_SHIFT).to_le_bytes());
+    let (memory, threads) = (Memory::zeroed(8, 8).unwrap(), blocks * 256);
+    memory.copy_in(0, &(u64::from(threads) | SplitWord::arming(threads)).to_le_bytes());
     let launch = Launch {
         kernel: "phases",
         grid: [blocks, 1, 1],
@@ -24,8 +24,9 @@ fn joins_at_a_split_barrier(blocks: u32, seed: u64) -> u64 {
     let pass = |phase: u16| unsafe {
         let add = |order, value| ops::apply(word, 8, order, Scope::Device, Operator::Add, value);
         ops::split_barrier(word, SplitEvent::Arriving, 0);
-        if u64::from(SplitWord(add(Order::Release, 1)).arrived()) == threads - 1 {
-            add(Order::Relaxed, next - threads);
+        if SplitWord(add(Order::Release, 1 << SplitWord::COUNT_SHIFT)).after(false).phase() != phase
+        {
+            add(Order::Relaxed, SplitWord::arming(threads));
         }
         let ended = Until::Differs { mask: !(next - 1), value: next * u64::from(phase) };
         ops::wait(word, 8, Order::Acquire, Scope::Device, ended);
@@ -33,7 +34,7 @@ fn joins_at_a_split_barrier(blocks: u32, seed: u64) -> u64 {
     };
     NODES_JOINED.set(0);
     run_kernel(&launch, &Options::seeded(seed), &mut |_| {}, &|| (0..4).for_each(pass)).unwrap();
-    NODES_JOINED.get() / threads
+    NODES_JOINED.get() / u64::from(threads)
 }
 
 #[test]

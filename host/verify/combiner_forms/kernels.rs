@@ -5,7 +5,8 @@ use super::mutex::EXIT;
 use warpsync_kernels::collective::Team;
 use warpsync_kernels::group::Warp;
 use warpsync_kernels::{
-    Combine, CombineByWarp, Combiner, Global, Group, Merge, Shared, block, grid, kernel, plain,
+    Combine, CombineByWarp, Combiner, Global, Group, Merge, Merger, Shared, block, grid, kernel,
+    plain,
 };
 
 /// The number of requests so far, and a number that each multiplies and adds to.
@@ -152,6 +153,7 @@ pub mod form {
     pub const BLOCK: u16 = 3;
     pub const BLOCK_BY_WARP: u16 = 4;
     pub const BLOCK_MERGED: u16 = 5;
+    pub const MERGER: u16 = 6;
 }
 
 /// One call of one thread.
@@ -188,6 +190,7 @@ macro_rules! call {
     (@BLOCK_MERGED $it:expr, $team:expr, $request:expr) => {
         $it.apply_block_merged($team, $request)
     };
+    (@MERGER $it:expr, $team:expr, $request:expr) => { $it.apply($team, $request) };
 }
 
 /// Calls in any form but `ALONE` and `WARP`.
@@ -203,14 +206,14 @@ pub fn call_as_group(
 }
 
 macro_rules! kernels {
-    ($($name:ident: $state:ty, $slots:literal, $forms:ident = [$($form:ident),*];)*) => {$(
+    ($($name:ident: $kind:ident<$state:ty, $slots:literal>, $forms:ident = [$($form:ident),*];)*) => {$(
         #[doc = concat!("The forms that [`", stringify!($name), "()`] has.")]
         pub const $forms: &[u16] = &[$(form::$form),*];
 
         /// Each thread sends its requests as its turns say, and records the replies.
         #[kernel]
         pub fn $name(
-            combiners: Global<Combiner<$state, $slots>>,
+            combiners: Global<$kind<$state, $slots>>,
             turns: Global<Turn>,
             requests: Global<<$state as Combine>::Request>,
             replies: Global<<$state as Combine>::Reply>,
@@ -233,9 +236,11 @@ macro_rules! kernels {
 }
 
 kernels! {
-    merge_maps: ShortMaps, 4096, MAP_FORMS = [WARP, WARP_MERGED, BLOCK, BLOCK_MERGED];
-    merge_in_small_ring: Maps, 2, SMALL_RING_FORMS = [ALONE, WARP, WARP_MERGED, BLOCK, BLOCK_MERGED];
-    mix_in_blocks: Mixer, 64, MIXER_FORMS = [WARP, BLOCK, BLOCK_BY_WARP];
-    digest_odd_in_blocks: OddDigest, 1, ODD_FORMS = [ALONE, BLOCK];
-    digest_wide_in_blocks: WideDigest, 4096, WIDE_FORMS = [BLOCK];
+    merge_maps: Combiner<ShortMaps, 4096>, MAP_FORMS = [WARP, WARP_MERGED, BLOCK, BLOCK_MERGED];
+    merge_in_small_ring: Combiner<Maps, 2>, SMALL_RING_FORMS = [ALONE, WARP, WARP_MERGED, BLOCK, BLOCK_MERGED];
+    mix_in_blocks: Combiner<Mixer, 64>, MIXER_FORMS = [WARP, BLOCK, BLOCK_BY_WARP];
+    digest_odd_in_blocks: Combiner<OddDigest, 1>, ODD_FORMS = [ALONE, BLOCK];
+    digest_wide_in_blocks: Combiner<WideDigest, 4096>, WIDE_FORMS = [BLOCK];
+    merge_with_no_server: Merger<ShortMaps, 2048>, MERGER_FORMS = [MERGER];
+    merge_with_no_server_in_small_ring: Merger<Maps, 64>, SMALL_MERGER_FORMS = [MERGER];
 }

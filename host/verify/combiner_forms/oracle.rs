@@ -5,7 +5,7 @@ use crate::verify::kernels::combiner::CALLS;
 use crate::verify::kernels::combiner_forms::*;
 use crate::verify::kernels::mutex::EXIT;
 use fastrand::Rng;
-use warpsync_kernels::{Call, Combine, Combiner};
+use warpsync_kernels::{Call, Combiner, Element, Merger, Plain};
 
 use super::models::{DigestModel, History, MapModel, MixerModel, Model, require_room};
 use super::{Case, Shape, Step, Trial};
@@ -13,28 +13,38 @@ use crate::Buffer;
 
 /// The case for one kernel, which has these forms, and whose state behaves as the model does.
 macro_rules! case {
-    ($name:literal, $kernel:ident, $forms:ident, $model:ty) => {
+    ($name:literal, $kernel:ident, $forms:ident, $model:ty, $kind:ident, $slots:literal) => {
         Case::new($name, |trial| {
-            replay::<$model, _, _>(trial, $forms, |a, b, c, d| $kernel(a, b, c, d))
+            let new = |ticket| $kind::<_, $slots>::starting_at(Default::default(), ticket);
+            replay::<$model, _>(trial, $forms, $slots, new, |a, b, c, d| $kernel(a, b, c, d))
         })
     };
 }
 
 pub(super) const CASES: &[Case] = &[
-    case!("merged", merge_maps, MAP_FORMS, MapModel<16>),
-    case!("merged-small-ring", merge_in_small_ring, SMALL_RING_FORMS, MapModel<32>),
-    case!("block-combiner", mix_in_blocks, MIXER_FORMS, MixerModel),
-    case!("block-combiner-odd-sizes", digest_odd_in_blocks, ODD_FORMS, DigestModel<7, 11>),
-    case!("block-combiner-32-bytes", digest_wide_in_blocks, WIDE_FORMS, DigestModel<32, 32>),
+    case!("merged", merge_maps, MAP_FORMS, MapModel<16>, Combiner, 4096),
+    case!("merged-small-ring", merge_in_small_ring, SMALL_RING_FORMS, MapModel<32>, Combiner, 2),
+    case!("merger", merge_with_no_server, MERGER_FORMS, MapModel<16>, Merger, 2048),
+    case!(
+        "merger-small-ring",
+        merge_with_no_server_in_small_ring,
+        SMALL_MERGER_FORMS,
+        MapModel<32>,
+        Merger,
+        64
+    ),
+    case!("block-combiner", mix_in_blocks, MIXER_FORMS, MixerModel, Combiner, 64),
+    case!("block-combiner-odd-sizes", digest_odd_in_blocks, ODD_FORMS, DigestModel<7, 11>, Combiner, 1),
+    case!("block-combiner-32-bytes", digest_wide_in_blocks, WIDE_FORMS, DigestModel<32, 32>, Combiner, 4096),
 ];
 
 const COMBINERS: u32 = 2;
 
-type Kernel<T, const SLOTS: usize> = for<'a> fn(
-    &'a Buffer<Combiner<T, SLOTS>>,
+type Kernel<C, M> = for<'a> fn(
+    &'a Buffer<C>,
     &'a Buffer<Turn>,
-    &'a Buffer<<T as Combine>::Request>,
-    &'a Buffer<<T as Combine>::Reply>,
+    &'a Buffer<<M as Model>::Request>,
+    &'a Buffer<<M as Model>::Reply>,
 ) -> Call<'a>;
 
 /// Every thread asks one combiner in one form.
@@ -70,21 +80,19 @@ fn mixed_turns(rng: &mut Rng, shape: Shape, forms: &[u16]) -> Vec<Turn> {
 
 /// Launches go on with the same combiners, whose tickets wrap: one for each form that only this
 /// module tests, and two that mix all forms.
-fn replay<M, T, const SLOTS: usize>(
+fn replay<M: Model<Request: Plain, Reply: Plain>, C: Element>(
     trial: &mut Trial,
     forms: &[u16],
-    kernel: Kernel<T, SLOTS>,
-) -> Step
-where
-    T: Combine + Default,
-    M: Model<Request = T::Request, Reply = T::Reply>,
-{
+    slots: usize,
+    starting_at: fn(u32) -> C,
+    kernel: Kernel<C, M>,
+) -> Step {
     let device = trial.device;
     // A small ring serves few at a time, so it gets fewer callers.
-    let blocks = (device.info().multiprocessors as usize * 8).min(16 + 4 * SLOTS);
+    let blocks = (device.info().multiprocessors as usize * 8).min(16 + 4 * slots);
     let shape = trial.shape(trial.by_device(Shape::new(5, 75), Shape::new(blocks, 250)))?;
     require_room(shape)?;
-    let combiner = |_| Combiner::starting_at(T::default(), u32::MAX - trial.rng.u32(..4));
+    let combiner = |_| starting_at(u32::MAX - trial.rng.u32(..4));
     let combiners = device.upload(&(0..COMBINERS).map(combiner).collect::<Vec<_>>())?;
     let mut histories: [History<M>; COMBINERS as usize] = Default::default();
 

@@ -1,7 +1,9 @@
-//! All that takes a team or a group, called by some warps of a block.
+//! All that takes a team or a group, called by some warps of a block or by a `BlockTeam`.
 
 use super::combiner_forms::Maps;
-use warpsync_kernels::collective::{LookBack, Sum, Team, radix_sort_scratch, sort_by};
+use warpsync_kernels::collective::{
+    LookBack, Max, Sorting, Sum, Team, radix_sort_scratch, scan_scratch, sort_by,
+};
 use warpsync_kernels::pipeline::Pipeline;
 use warpsync_kernels::*;
 
@@ -98,4 +100,53 @@ pub fn collect_in_team(
         ];
         results.write(grid().rank(), collected);
     });
+}
+
+/// Two maps `x * factor + term` in turn, after their counts. It has 12 bytes, and does not commute.
+#[inline(always)]
+pub fn then(first: [u32; 3], second: [u32; 3]) -> [u32; 3] {
+    Maps::merge(first, second)
+}
+
+type Jobs = (Sorting<u8, (), 1>, Combiner<Maps, 4>);
+
+/// What [`collect_in_block_team`] records in each thread.
+pub type Gathered = [u32; 13];
+
+/// Each block has the same `values`, which are below 256, and calls each collective `rounds` times.
+#[kernel(instances(<45>, <96>, <192>, <384>))]
+pub fn collect_in_block_team<const THREADS: usize>(
+    values: Global<u32>,
+    results: Global<Gathered>,
+    state: Global<u64>,
+    maps: Global<Combiner<Maps, 4>>,
+    rounds: u32,
+    team: BlockTeam<THREADS, [u32; 3], Jobs>,
+    #[shared(scan_scratch::<u32>(THREADS))] words: Shared<u32>,
+) {
+    let (tile, value) = (LookBack::claim(team, state), values.read(team.rank()));
+    let (index, map) = (tile.index() as u32, [1, value | 1, value]);
+    let mut gathered = [0; 13];
+    for round in (0..rounds).rev() {
+        let value = value + round;
+        let odd = team.compact([(value % 2 == 1).then_some(value)], words);
+        gathered = [
+            words.slice(..odd).get(team.rank()).unwrap_or(0),
+            team.reduce(value, Sum),
+            team.reduce(map, then)[2],
+            team.reduce(f64::from(value), Sum) as u32,
+            team.inclusive_scan(value as f32, Sum) as u32,
+            team.reduce_to_first(value, Max).unwrap_or(0),
+            team.exclusive_scan_with_total(map, [0, 1, 0], then).0[2],
+            team.inclusive_scan(map, then)[2],
+            team.first(40).map_or(0, |first| first.reduce(value as f32, Sum) as u32),
+            team.broadcast(value),
+            team.radix_sort([value as u8], [()]).0[0].into(),
+            team.block().using(words).raking().inclusive_scan(value, Sum),
+            0,
+        ];
+    }
+    maps.at(0).apply_block(team, Some([1, 1, 0]));
+    gathered[12] = tile.prefix(1_u32, Sum).unwrap_or(0).wrapping_sub(index);
+    results.write(grid().rank(), gathered);
 }

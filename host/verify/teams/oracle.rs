@@ -1,12 +1,16 @@
-//! A team of some warps gets what a block of its size would, whatever the other warps do.
+//! A team of some warps gets what a block of its size would, whatever the other warps do. So
+//! does a `BlockTeam`, at a size for each of its algorithms.
 
 use warpsync_kernels::collective::look_back_state;
 
 use super::kernels::teams::*;
 use super::{Case, Shape, Step, Trial};
 
-pub(super) const CASES: &[Case] =
-    &[Case::new("team-combiner", combiner), Case::new("team-collectives", collectives)];
+pub(super) const CASES: &[Case] = &[
+    Case::new("team-combiner", combiner),
+    Case::new("team-collectives", collectives),
+    Case::new("block-team", block_teams),
+];
 
 /// Each launch, with the block's threads that are in its team. Some teams lack warp 0, have gaps, or
 /// are only a short last warp.
@@ -77,5 +81,56 @@ fn collectives(trial: &mut Trial) -> Step {
         let what = format!("the results of the warps {:#b}", cast.warps);
         trial.compare(what, &expected.repeat(shape.blocks()), &results.to_vec()?);
     }
+    Ok(())
+}
+
+fn block_teams(trial: &mut Trial) -> Step {
+    block_team::<45>(trial)?;
+    block_team::<96>(trial)?;
+    block_team::<192>(trial)?;
+    block_team::<384>(trial)
+}
+
+fn block_team<const THREADS: usize>(trial: &mut Trial) -> Step {
+    let device = trial.device;
+    let blocks = trial.by_device(2, 4 * device.info().multiprocessors);
+    let shape = Shape { block: THREADS.into(), ..trial.shape(Shape::new(blocks, THREADS))? };
+    let values = [(); THREADS].map(|()| trial.rng.u32(..256));
+    let odd = Vec::from_iter(values.into_iter().filter(|value| value % 2 == 1));
+    let mut sorted = values;
+    sorted.sort_unstable();
+    let sum = |end: usize| values[..end].iter().sum();
+    let mapped =
+        |end: usize| values[..end].iter().map(|&it| [1, it | 1, it]).fold([0, 1, 0], then)[2];
+    let expected = Vec::from_iter((0..THREADS).map(|rank| {
+        let (all, through) = (sum(THREADS), sum(rank + 1));
+        let most = if rank == 0 { sorted[THREADS - 1] } else { 0 };
+        let (packed, maps) =
+            (odd.get(rank).copied().unwrap_or(0), [THREADS, rank, rank + 1].map(mapped));
+        [
+            packed,
+            all,
+            maps[0],
+            all,
+            through,
+            most,
+            maps[1],
+            maps[2],
+            sum(40),
+            values[0],
+            sorted[rank],
+            through,
+            0,
+        ]
+    }));
+    let (values, results) = (device.upload(&values)?, device.zeroed(shape.threads())?);
+    let (state, maps) = (device.zeroed(look_back_state::<u32>(shape.blocks()))?, device.zeroed(1)?);
+    let rounds = trial.by_device(2, 50);
+    trial.launch(
+        collect_in_block_team::<THREADS>(&values, &results, &state, &maps, rounds),
+        shape,
+    )?;
+    trial.compare("the results", &expected.repeat(shape.blocks()), &results.to_vec()?);
+    trial.compare("the requests", &[shape.threads() as u32], &maps.read(0)?.into_inner().0[..1]);
     Ok(())
 }

@@ -109,6 +109,12 @@ impl Pieces {
                 }));
                 self.plain.push(plain);
             }
+            Kind::Team(_, words) => {
+                let kind = Kind::Shared(parse_quote!(u32), words.clone());
+                self.add(symbol, index, &Parameter { name: name.clone(), kind });
+                let words = self.bound.pop();
+                self.bound.push(quote!(#private::TeamParameter::bind(#words)));
+            }
             Kind::Sized(element) => {
                 self.use_dynamic(&label, &quote!(::core::mem::size_of::<#element>()));
                 self.raw.push(quote!(#raw: usize));
@@ -213,6 +219,7 @@ impl Entry<'_> {
                 const _: () = ::core::assert!(#(#barriers)+* <= 15, #help);
             )
         });
+        let has_team = parameters.iter().any(|it| matches!(it.kind, Kind::Team(..)));
         let module = format_ident!("__kernel_{symbol}");
         let arguments: Vec<_> = (0..bound.len())
             .map(|index| Ident::new(&format!("argument_{index}"), Span::mixed_site()))
@@ -243,6 +250,7 @@ impl Entry<'_> {
                 host = {
                     signature = { #signature },
                     shared = [#(#layouts),*],
+                    has_team = #has_team,
                     result = |__descriptor| #result,
                 },
             }

@@ -29,6 +29,7 @@ use syn::{ItemConst, ItemFn, ItemStruct, parse_macro_input};
 /// | `#[shared(LEN)] name: Shared<T>` | nothing | a static shared array |
 /// | `#[shared(dynamic)] name: Shared<T>` | its length | the length; the array, padded to 16 bytes, is at the front of the dynamic shared memory |
 /// | `DynamicShared` | nothing; the launch sets `shared_bytes` | the rest of the dynamic shared memory |
+/// | `BlockTeam` | nothing; the block is the team | a static shared array, and `.reqntid` |
 /// | `SyncGrid` | nothing; the launch is cooperative | a pointer to a zeroed `u32` |
 /// | `NamedBarrier`, or an array of them | nothing; a kernel has at most 15 | nothing |
 ///
@@ -73,7 +74,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     parse_macro_input!(options with parser);
     let source = item.clone().into();
     let mut function = parse_macro_input!(item as ItemFn);
-    let expanded = signature::parameters(&mut function, &parsed).and_then(|parameters| {
+    let expanded = signature::parameters(&mut function, &mut parsed).and_then(|parameters| {
         if parsed.instances.is_empty() {
             Ok(expand::kernel(&function, &source, &parameters, &parsed))
         } else {

@@ -64,13 +64,15 @@ pub enum Kind {
     SyncGrid,
     /// A named barrier, or an array of them.
     Barriers(Type),
+    /// A `BlockTeam`: its type, and the words of its shared array.
+    Team(Type, Box<Expr>),
 }
 
 impl Kind {
     /// The type and the length that it names.
     pub fn parts(&mut self) -> (Option<&mut Type>, Option<&mut Expr>) {
         match self {
-            Self::Shared(ty, len) => (Some(ty), Some(len)),
+            Self::Shared(ty, len) | Self::Team(ty, len) => (Some(ty), Some(len)),
             Self::Global(ty)
             | Self::Scalar(ty)
             | Self::Passed(Passed::Lent(ty) | Passed::Optional(ty) | Passed::Other(ty))
@@ -103,7 +105,7 @@ impl Passed {
     }
 
     pub fn field(ty: &Type) -> Result<Self> {
-        if ["Shared", "DynamicShared", "SyncGrid"].contains(&&*last_segment(ty).0)
+        if ["Shared", "DynamicShared", "SyncGrid", "BlockTeam"].contains(&&*last_segment(ty).0)
             || is_barriers(ty)
         {
             let help = "the host cannot pass this: make it a parameter of the kernel itself";
@@ -164,7 +166,9 @@ fn viewed(ty: &Type) -> Option<Type> {
 }
 
 /// Classifies the parameters, and strips their `#[shared]` attributes from the function.
-pub fn parameters(function: &mut ItemFn, options: &Options) -> Result<Vec<Parameter>> {
+///
+/// A team's size becomes the most threads.
+pub fn parameters(function: &mut ItemFn, options: &mut Options) -> Result<Vec<Parameter>> {
     let signature = &mut function.sig;
     let generics = &signature.generics;
     if let Some(lifetime) = generics.lifetimes().next() {
@@ -212,6 +216,17 @@ pub fn parameters(function: &mut ItemFn, options: &Options) -> Result<Vec<Parame
                 "a kernel has one `DynamicShared`: split it with `take`",
             ));
         }
+        if let Kind::Team(ty, _) = &kind {
+            if parameters.iter().any(|other| matches!(other.kind, Kind::Team(..))) {
+                return Err(Error::new_spanned(
+                    input,
+                    "a kernel has one `BlockTeam`, which serves all its calls",
+                ));
+            }
+            let (threads, most) = (of_team(ty, "THREADS"), &options.bounds[0]);
+            options.bounds[0] =
+                parse_quote!(::warpsync_kernels::__private::team_limit(#threads, #most));
+        }
         parameters.push(Parameter { name, kind });
     }
     Ok(parameters)
@@ -254,10 +269,19 @@ fn kind(input: &mut PatType) -> Result<Kind> {
         ("Global" | "View", Some(element), _) => Kind::Global(element),
         ("DynamicShared", ..) => Kind::DynamicShared,
         ("SyncGrid", ..) => Kind::SyncGrid,
+        ("BlockTeam", ..) => Kind::Team((*input.ty).clone(), of_team(&input.ty, "WORDS").into()),
         _ if is_barriers(&input.ty) => Kind::Barriers((*input.ty).clone()),
         (name, ..) if SCALARS.contains(&name) => Kind::Scalar((*input.ty).clone()),
         _ => Kind::Passed(Passed::new(&input.ty)),
     })
+}
+
+/// A constant of a team's type.
+fn of_team(ty: &Type, name: &str) -> Expr {
+    let name = format_ident!("{name}");
+    Expr::Verbatim(
+        quote_spanned!(ty.span()=> <#ty as ::warpsync_kernels::__private::TeamParameter>::#name),
+    )
 }
 
 fn is_barriers(ty: &Type) -> bool {

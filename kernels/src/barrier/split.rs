@@ -1,19 +1,26 @@
 //! The split barrier.
 //!
-//! Where it is not an `mbarrier`, it is one word. From the lowest bit, that has 24 bits of
-//! arrivals, 24 of the number expected, and 16 of the phase. The checker reads this layout too.
+//! Where it is not an `mbarrier`, it is one word. From the lowest bit, that has 24 bits of the
+//! number expected, 24 of a count, and 16 of the phase. The checker reads this layout too.
+//!
+//! The count starts that number short of overflowing, so the last arrival's own addition ends the phase.
+//! Its thread then *arms* the count again. Ending the phase by a second addition took a fifth longer.
 
 use core::fmt;
 
 use crate::arch::{self, Order, Phase, SplitEvent, Until};
-use crate::atomic::{Acquire, Atomic, Relaxed};
+use crate::atomic::{Acquire, Atomic, Relaxed, sleep_together};
 use crate::backoff::Backoff;
 use crate::data::sync_element;
 use crate::scope::{Device, Scope};
 
-const EXPECTED_SHIFT: u32 = 24;
+const COUNT_SHIFT: u32 = 24;
 const PHASE_SHIFT: u32 = 48;
-const COUNT: u64 = (1 << EXPECTED_SHIFT) - 1;
+const FIELD: u64 = (1 << COUNT_SHIFT) - 1;
+/// The count's highest bit, which is set once it is armed.
+const ARMED: u64 = 1 << (PHASE_SHIFT - 1);
+/// A waiter looks this often before it sleeps, which covers a phase with no work in it.
+const EAGER_LOOKS: u32 = 8;
 const PHASE: u64 = !0 << PHASE_SHIFT;
 
 /// A reusable barrier at which arriving and waiting are separate steps, like `cuda::barrier`.
@@ -72,7 +79,12 @@ sync_element!([S: Scope] SplitBarrier<S>);
 #[track_caller]
 const fn expecting(count: usize) -> u64 {
     assert!(count >= 1 && count < 1 << 20, "a split barrier expects from 1 to 2^20 - 1 threads");
-    (count as u64) << EXPECTED_SHIFT
+    count as u64 | arming(count as u64)
+}
+
+#[inline(always)]
+const fn arming(expected: u64) -> u64 {
+    (expected.wrapping_neg() & FIELD) << COUNT_SHIFT
 }
 
 impl<S: Scope> SplitBarrier<S> {
@@ -159,19 +171,22 @@ impl<S: Scope> SplitBarrier<S> {
     fn count_in(&self, drops: bool) -> u64 {
         let at = self.as_ptr();
         let (event, share) = match drops {
-            true => (SplitEvent::Dropping, (1_u64 << EXPECTED_SHIFT).wrapping_neg()),
-            false => (SplitEvent::Arriving, 1),
+            true => (SplitEvent::Dropping, (1 << COUNT_SHIFT) - 1),
+            false => (SplitEvent::Arriving, 1 << COUNT_SHIFT),
         };
         let by_atomics = || {
             // SAFETY: `at` is this barrier's word.
-            let old = unsafe {
-                arch::note_split(at, event, 0);
-                arch::add_together(at, share, Order::Release, S::KIND)
-            };
+            unsafe { arch::note_split(at, event, 0) };
+            if drops {
+                // Arrivals may come before the count is armed. Their last knows itself by the number expected.
+                self.word.wait(Until::Differs { mask: ARMED, value: 0 }, Relaxed, |_| 0);
+            }
+            // SAFETY: as above.
+            let old = unsafe { arch::add_together(at, share, Order::Release, S::KIND) };
             let new = old.wrapping_add(share);
-            if new & COUNT == new >> EXPECTED_SHIFT & COUNT {
+            if (old ^ new) & PHASE != 0 || (new >> COUNT_SHIFT ^ new) & FIELD == 0 {
                 // A read-modify-write passes on what all the arrivals released.
-                self.word.fetch_add((1 << PHASE_SHIFT) - (new & COUNT), Relaxed);
+                self.word.fetch_add(arming(new & FIELD), Relaxed);
             }
             old
         };
@@ -182,8 +197,15 @@ impl<S: Scope> SplitBarrier<S> {
     #[inline(always)]
     fn wait(&self, phase: Phase) {
         let by_atomics = || {
-            let mut backoff = Backoff::watching();
-            self.word.wait(ended(phase), Acquire, |_| backoff.next());
+            let (mut backoff, mut looks) = (Backoff::watching(), 0);
+            let pause = |_| match looks {
+                EAGER_LOOKS => sleep_together(backoff.next()),
+                _ => looks += 1,
+            };
+            // SAFETY: this is the barrier's word.
+            unsafe {
+                arch::wait(self.as_ptr().cast(), 8, Order::Acquire, S::KIND, ended(phase), pause)
+            };
             self.note_passed(phase);
         };
         // SAFETY: this is the barrier's word.

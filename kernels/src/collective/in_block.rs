@@ -1,12 +1,12 @@
 //! Reduce and scan across a block: each warp leaves its total in scratch, for all to combine.
 
 use super::in_warp::LaneScan;
-use super::leader::{conclude, lead};
-use super::meeting::{Roll, meet};
+use super::leader::{Results, conclude, lead};
+use super::meeting::{Needed, meet};
 use super::rake::{Rake, rake_scratch};
 use super::reduce_scan::{FoldAndScan, Scan, Scanned, starting};
 use super::redux::low_words;
-use super::scratch::{Slots, take};
+use super::scratch::{Slots, larger, take};
 use super::{Operator, Team, steps};
 use crate::data::words_in;
 use crate::group::{Block, HasMembers, Members};
@@ -27,13 +27,12 @@ pub const fn scratch_for<T>() -> usize {
 /// The words of scratch for reductions and scans of `T`, with room for [raking](Team::raking) in a
 /// block of up to `threads`. It is never less than [`scratch_for`].
 pub const fn scan_scratch<T>(threads: usize) -> usize {
-    let (totals, rake) = (totals_scratch::<T>(), rake_scratch::<T>(threads));
-    if totals > rake { totals } else { rake }
+    larger(totals_scratch(words_in::<T>()), rake_scratch::<T>(threads))
 }
 
-/// The words of scratch that [`Totals`] take.
-pub(super) const fn totals_scratch<T>() -> usize {
-    MAX_WARPS * (words_in::<T>() + 1)
+/// The words of scratch that [`Totals`] take, for values of so many `words`.
+pub(super) const fn totals_scratch(words: usize) -> usize {
+    MAX_WARPS * (words + 1)
 }
 
 /// The totals that the warps of a block leave for one another.
@@ -52,10 +51,11 @@ impl<'a, T: Plain> Totals<'a, T> {
         Self { block, values: Slots::take(scratch, MAX_WARPS), heads: take(scratch, MAX_WARPS) }
     }
 
-    /// For a collective with no segments, whose words it takes.
+    /// Where warp 0 leaves its results for this team.
     #[inline(always)]
-    fn roll(self) -> Roll<'a> {
-        Roll::take(self.block, &mut { self.heads })
+    #[track_caller]
+    fn results(self, team: Team<'a>) -> Results<'a, T> {
+        Results::of(team, self.block.warps(), self.values)
     }
 
     /// The caller's warp, its index, its share of `count`, and the number of warps with any share.
@@ -73,10 +73,15 @@ impl<'a, T: Plain> Totals<'a, T> {
         self.block.is_exact() && self.block.warps() * words_in::<T>() <= words
     }
 
-    /// A constant bound on the warps. A branch in each step would cost warp 0 more than the step.
+    /// A bound on the warps. For our own operators it is a constant, since a branch in each step would
+    /// cost warp 0 more than the step.
     #[inline(always)]
-    fn most_warps(self) -> u32 {
-        (if self.block.is_exact() { self.block.warps() } else { MAX_WARPS }) as u32
+    fn most_warps<O: Operator<T>>(self) -> u32 {
+        (if self.block.is_exact() || O::IDENTITY.is_none() {
+            self.block.warps()
+        } else {
+            MAX_WARPS
+        }) as u32
     }
 
     /// The caller's lane's total, if it is among the first `warps`.
@@ -110,15 +115,23 @@ impl<'a, T: Plain> Totals<'a, T> {
     /// A whole fold, with its barriers.
     #[inline(always)]
     #[track_caller]
-    fn fold<O: Operator<T>>(self, value: T, count: Option<u32>, for_all: bool, op: &O) -> T {
+    fn fold<O: Operator<T>>(
+        self,
+        value: T,
+        count: Option<u32>,
+        results: Option<Results<T>>,
+        op: &O,
+    ) -> T {
         let (block, (warp, _, share, warps)) = (self.block, self.place(count));
+        let (for_all, needed) = (results.is_some(), Needed::of(count));
+        arch::reconverge();
         let own = arch::library(|| warp.fold_to_first(value, share, 32, op));
         arch::library(|| self.leave(own));
         // Where it is cheap, each thread that wants the result works it out, and saves a barrier.
         let is_one_step = O::REDUX.is_some() && words_in::<T>() == 1 && warp.is_known_full;
         let in_turn = self.are_few(if for_all { FEW_WORDS } else { 2 * FEW_WORDS });
         if in_turn || for_all && is_one_step {
-            meet(block, count);
+            meet(block, needed);
             return arch::library(|| {
                 let total = match in_turn {
                     true if for_all || block.rank() == 0 => self.fold_in_turn(warps, op),
@@ -129,8 +142,13 @@ impl<'a, T: Plain> Totals<'a, T> {
                 total
             });
         }
-        conclude(block, self.roll(), count, for_all.then_some(self.values), own, || {
-            warp.fold_to_first(self.of_lane(warp, warps), Some(warps as u32), self.most_warps(), op)
+        conclude(block, needed, results, own, || {
+            warp.fold_to_first(
+                self.of_lane(warp, warps),
+                Some(warps as u32),
+                self.most_warps::<O>(),
+                op,
+            )
         })
     }
 
@@ -138,22 +156,27 @@ impl<'a, T: Plain> Totals<'a, T> {
     /// which spares the others a second round of shuffles.
     #[inline(always)]
     #[track_caller]
-    fn scan_with_leader<O: Operator<T>>(self, value: T, scan: Scan, op: &O) -> Scanned<T> {
+    fn scan_with_leader<O: Operator<T>>(
+        self,
+        value: T,
+        scan: Scan,
+        results: Results<T>,
+        op: &O,
+    ) -> Scanned<T> {
         let (block, (warp, index, _, warps)) = (self.block, self.place(scan.count));
         let in_warp = arch::library(|| self.begin_scan(value, scan, op));
         let work = |present: u32| {
             let warps = warps.min(present.div_ceil(32) as usize);
             let (own, counts) = (self.of_lane(warp, warps), (warp.rank as usize) < warps);
-            let through = warp.scan_lanes(own, counts, 32, self.most_warps(), op);
+            let through = warp.scan_lanes(own, counts, 32, self.most_warps::<O>(), op);
             if counts {
-                self.values.set(warp.rank as usize, through);
+                results.slots.set(warp.rank as usize, through);
             }
         };
-        let through = |warps: usize| self.values.get(warps.wrapping_sub(1) % MAX_WARPS);
+        let through = |warps: usize| results.slots.get(warps.wrapping_sub(1) % MAX_WARPS);
         let collect =
             || (through(index.min(warps).max(1)), scan.with_total.then(|| through(warps)));
-        let (earlier, total) =
-            lead(block, self.roll(), scan.needed(), O::IDENTITY.is_none(), work, collect);
+        let (earlier, total) = lead(block, scan.needed(), results.are_apart, work, collect);
         let carry = if index == 0 { O::IDENTITY } else { Some(earlier) };
         Scanned { prefix: arch::library(|| join(carry, in_warp.prefix, op)), total, is_tail: false }
     }
@@ -162,6 +185,7 @@ impl<'a, T: Plain> Totals<'a, T> {
     #[inline(always)]
     pub(super) fn begin_scan(self, value: T, scan: Scan, op: &impl Operator<T>) -> LaneScan<T> {
         let (warp, index, share, _) = self.place(scan.count);
+        arch::reconverge();
         let in_warp = warp.scan(value, Scan { count: share, ..scan }, op);
         if warp.rank + 1 == share.unwrap_or(warp.size) {
             self.values.set(index, in_warp.inclusive);
@@ -206,6 +230,19 @@ impl<'a, T: Plain> Totals<'a, T> {
                 return (carry, scan.with_total.then(|| self.fold_by_lanes(warp, warps, op)));
             }
             // Later warps may have exited, unless the total is wanted.
+            if scan.head.is_none() && self.block.is_exact() {
+                let (mut through, mut earlier) = (self.values.get(0), self.values.get(0));
+                for other in 1..self.block.warps() {
+                    if other < if scan.with_total { warps } else { index.min(warps) } {
+                        through = op.apply(through, self.values.get(other));
+                    }
+                    earlier = if other < index { through } else { earlier };
+                }
+                return (
+                    if index == 0 { carry } else { Some(earlier) },
+                    scan.with_total.then_some(through),
+                );
+            }
             for other in
                 steps(self.block, 0, warps).filter(|&other| scan.with_total || other < index)
             {
@@ -250,7 +287,7 @@ impl<'a> Team<'a> {
     pub fn scan_warps<T: Plain>(self, value: T, initial: T, op: impl Operator<T>) -> (T, T) {
         let scan = Scan { with_total: true, ..Scan::EXCLUSIVE };
         let (carry, total) = self.with_totals(
-            None,
+            Needed::All,
             |totals| totals.leave(value),
             |totals, ()| totals.carry(scan, &op),
         );
@@ -262,7 +299,7 @@ impl<'a> Team<'a> {
     #[track_caller]
     pub(super) fn with_totals<T: Plain, A, R>(
         mut self,
-        needed: Option<u32>,
+        needed: Needed,
         begin: impl FnOnce(Totals<'a, T>) -> A,
         end: impl FnOnce(Totals<'a, T>, A) -> R,
     ) -> R {
@@ -287,25 +324,30 @@ impl FoldAndScan for Team<'_> {
         op: &impl Operator<T>,
     ) -> T {
         if count.is_none()
-            && let Some(rake) = Rake::new(self, op)
+            && let Some(rake) = Rake::new(self, op, true)
         {
             return rake.fold(value, for_all, op);
         }
-        Totals::take(self.block, &mut { self.scratch }).fold(value, count, for_all, op)
+        let totals = Totals::take(self.block, &mut { self.scratch });
+        totals.fold(value, count, for_all.then_some(totals.results(self)), op)
     }
 
     #[inline(always)]
     fn scan<T: Plain, O: Operator<T>>(self, value: T, scan: Scan, op: &O) -> Scanned<T> {
+        let scan = Scan { needs_all: self.results.is_some(), ..scan };
         if scan.count.is_none()
             && scan.head.is_none()
-            && let Some(rake) = Rake::new(self, op)
+            && let Some(rake) = Rake::new(self, op, false)
         {
             return rake.scan(value, scan, op);
         }
-        let is_one_warp = self.block.is_exact() && self.block.warps() == 1;
-        if scan.head.is_none() && O::REDUX.is_none() && !is_one_warp {
-            return Totals::take(self.block, &mut { self.scratch })
-                .scan_with_leader(value, scan, op);
+        let most_in_turn = if self.results.is_some() { 4 } else { 1 };
+        let is_small = self.block.is_exact() && self.block.warps() <= most_in_turn;
+        // Warp 0 would give a user's operator what lies in the place of a warp that has left.
+        let sees_all = O::IDENTITY.is_some() || !matches!(scan.needed(), Needed::Earlier);
+        if scan.head.is_none() && O::REDUX.is_none() && !is_small && sees_all {
+            let totals = Totals::take(self.block, &mut { self.scratch });
+            return totals.scan_with_leader(value, scan, totals.results(self), op);
         }
         self.with_totals(
             scan.needed(),

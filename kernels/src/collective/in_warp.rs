@@ -238,5 +238,5 @@ fn apply_if<T: Plain, O: Operator<T>>(joins: bool, left: T, right: T, op: &O) ->
 /// The same value. Without this, LLVM keeps a float and its bits apart, and selects each.
 #[inline(always)]
 fn whole<T: Plain>(value: T) -> T {
-    items::opaque(value)
+    if size_of::<T>() < 4 { value } else { items::opaque(value) }
 }

@@ -7,9 +7,9 @@
 
 use core::marker::PhantomData;
 
-use super::meeting::meet_first;
+use super::meeting::{Needed, meet};
 use super::window::Window;
-use super::{Operator, Team};
+use super::{AnyTeam, Operator, Team};
 use crate::arch::{self, Until};
 use crate::atomic::{Acquire, Atomic, Relaxed, Release, fence};
 use crate::data::{set_word, word_of, words_in};
@@ -97,7 +97,8 @@ impl<'a, T: Plain> LookBack<'a, T> {
     /// 2^32 blocks or more. The team's scratch is that of a scan of `T`.
     #[inline(always)]
     #[track_caller]
-    pub fn claim(team: Team<'a>, state: Global<'a, u64>) -> Self {
+    pub fn claim(team: impl AnyTeam<'a>, state: Global<'a, u64>) -> Self {
+        let team = team.for_values::<T>();
         const { assert!(size_of::<T>() > 0, "there is nothing to scan in a type of no size") };
         let tiles = grid().blocks();
         assert!(tiles <= u32::MAX as usize, "a look-back can have at most 2^32 - 1 blocks");
@@ -243,7 +244,7 @@ impl<'a, T: Plain> LookBack<'a, T> {
         is_wanted: bool,
         find: impl FnOnce(Members) -> T,
     ) -> Option<T> {
-        meet_first(self.team.block, 32);
+        meet(self.team.block, Needed::FirstWarp);
         arch::library(|| {
             if is_wanted {
                 self.publish(total, kind);

@@ -1,15 +1,15 @@
 //! Reductions, scans, sorts and compaction, for tiles, warps and blocks of any size.
 //!
-//! Warps, tiles and partitions have the [`Collective`] methods as they are. A block needs scratch
-//! memory, and has them as a [`Team`].
+//! Warps, tiles and partitions have the [`Collective`] methods as they are. A block needs shared
+//! memory for them, which a [`BlockTeam`] brings. If its size is chosen at run time, use a [`Team`].
 //!
 //! ```
 //! # use warpsync_kernels::*;
-//! use warpsync_kernels::collective::{Max, Sum, scratch_for};
+//! use warpsync_kernels::collective::{Max, Sum};
 //!
 //! #[kernel]
-//! fn totals(out: Global<u32>, #[shared(scratch_for::<u32>())] scratch: Shared<u32>) {
-//!     let (team, value) = (block().using(scratch), block().rank() as u32);
+//! fn totals(out: Global<u32>, team: BlockTeam<64>) {
+//!     let value = team.rank() as u32;
 //!     let (max, sum) = (team.reduce(value, Max), team.reduce(value, Sum));
 //!     if team.rank() == 0 {
 //!         out.write(0, max);
@@ -18,13 +18,14 @@
 //! }
 //! # let device = warpsync::Device::simulator();
 //! # let out = device.zeroed(2)?;
-//! device.launch(totals(&out)).block(64).simulate()?;
+//! device.launch(totals(&out)).simulate()?;
 //! assert_eq!(out.to_vec()?, [63, 2016]);
 //! # Ok::<(), warpsync::Error>(())
 //! ```
 
 mod append;
 mod bitonic;
+pub(crate) mod block_team;
 mod in_block;
 mod in_warp;
 mod leader;
@@ -43,10 +44,14 @@ mod window;
 
 pub use append::{Full, GlobalVec};
 pub use bitonic::{sort_by, sort_pairs_by};
+pub use block_team::{AnyTeam, BlockTeam};
 pub use in_block::{scan_scratch, scratch_for};
 pub use look_back::{LOOK_BACK_DELAY, LookBack, look_back_state};
-pub use radix::{RadixKey, radix_sort_scratch};
+pub(crate) use meeting::{Needed, meet};
+pub use radix::{RadixKey, Sorting, radix_sort_scratch};
 pub use reduce_scan::{Collective, First};
+pub use scratch::Room;
+pub(crate) use scratch::larger;
 pub use team::Team;
 
 pub use crate::operator::{And, Max, Min, Operator, Or, Sum, Xor};

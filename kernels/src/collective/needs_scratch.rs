@@ -6,10 +6,10 @@ use crate::group::Block;
 
 /// Nothing implements it.
 #[diagnostic::on_unimplemented(
-    message = "a block needs scratch memory for its collectives: call this on `block().using(scratch)`",
+    message = "a block needs scratch memory for its collectives: call this on a team",
     label = "the block has no scratch",
-    note = "give the kernel a parameter such as \
-            `#[shared(scratch_for::<f32>())] scratch: Shared<u32>`"
+    note = "give the kernel a parameter such as `team: BlockTeam<256, f32>`, or for a size \
+            that is chosen at run time, use `block().using(scratch)`"
 )]
 pub trait HasScratch {}
 

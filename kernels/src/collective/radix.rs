@@ -3,12 +3,13 @@
 //! Each pass takes one digit. A warp finds the lanes with equal digits by a ballot on each bit, and
 //! counts them in its own row of a table. A scan down the table's columns turns counts into places.
 
+use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::in_block::{Totals, totals_scratch};
-use super::meeting::meet_first;
+use super::meeting::{Needed, meet};
 use super::reduce_scan::Scan;
-use super::scratch::{Slots, take};
+use super::scratch::{Room, Slots, take};
 use super::{Sum, Team, network, steps};
 use crate::data::{set_word, words_in};
 use crate::group::{Block, HasMembers};
@@ -77,7 +78,17 @@ fn key_of<K: RadixKey>(ordered: u64) -> K {
 /// The words of scratch that [`Team::radix_sort`] needs for up to `threads` threads of `items` each.
 pub const fn radix_sort_scratch<K, V>(threads: usize, items: usize) -> usize {
     let pairs = threads * items * (words_in::<K>() + words_in::<V>());
-    totals_scratch::<u32>() + threads.div_ceil(32) * ROW_WORDS + pairs
+    totals_scratch(1) + threads.div_ceil(32) * ROW_WORDS + pairs
+}
+
+/// Room in a [`BlockTeam`](super::BlockTeam) to sort `N` keys `K` from each thread, with values `V`.
+pub struct Sorting<K, V, const N: usize>(PhantomData<(K, V)>);
+
+impl<K, V, const N: usize> Room for Sorting<K, V, N> {
+    const WORDS: [usize; 2] = {
+        let fixed = radix_sort_scratch::<K, V>(0, N);
+        [fixed, radix_sort_scratch::<K, V>(32, N) - fixed]
+    };
 }
 
 impl Team<'_> {
@@ -121,7 +132,7 @@ impl Team<'_> {
             return self.radix_sort_bits(keys, values, 0..8 * size_of::<K>() as u32);
         }
         let words = take(&mut scratch, radix_sort_scratch::<K, V>(block.size(), N));
-        meet_first(block, block.size());
+        meet(block, Needed::All);
         let (numbers, values) = arch::library(|| {
             network::sort_pairs::<K, V, N>(block, words, keys.map(K::ordered), values)
         });
@@ -163,7 +174,7 @@ impl Team<'_> {
         let get = |places: [usize; N]| {
             (each(|item| key_slots.get(places[item])), each(|item| value_slots.get(places[item])))
         };
-        meet_first(block, block.size());
+        meet(block, Needed::All);
         arch::library(|| {
             let mut pairs = (keys, values);
             // Stability cannot show if equal digits mean equal pairs.

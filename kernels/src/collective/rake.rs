@@ -1,8 +1,8 @@
 //! Reduce and scan by raking: every thread leaves its value in scratch, and each lane of warp 0
 //! goes through a run of them. Only that warp shuffles.
 
-use super::leader::{conclude, lead};
-use super::meeting::Roll;
+use super::leader::{Results, conclude, lead};
+use super::meeting::Needed;
 use super::reduce_scan::{Scan, Scanned};
 use super::runs::Runs;
 use super::scratch::{Slots, take};
@@ -19,10 +19,30 @@ const MOST_WORDS: usize = 2;
 /// The words before the values, for a total. They keep the values aligned for 16 bytes.
 const TOTAL_WORDS: usize = 4;
 
-/// The words of scratch that raking may use. An exact block has padding where any other has a roll.
+/// The words of scratch that raking may use, for values of so many `words`. An exact block may pad
+/// them by a row.
+const fn room(threads: usize, words: usize) -> usize {
+    (TOTAL_WORDS + 32 + threads.next_multiple_of(32)) * words
+}
+
 pub(super) const fn rake_scratch<T>(threads: usize) -> usize {
-    let slots = TOTAL_WORDS + Roll::WORDS + threads.next_multiple_of(32);
-    if words_in::<T>() <= MOST_WORDS { slots * words_in::<T>() } else { 0 }
+    if words_in::<T>() <= MOST_WORDS { room(threads, words_in::<T>()) } else { 0 }
+}
+
+/// The widest values that a `BlockTeam` reduces by raking.
+///
+/// In a large block, the long runs of wider ones would take too many registers.
+const fn widest_own(threads: usize) -> usize {
+    match threads {
+        _ if threads < 64 || !threads.is_multiple_of(32) => 0,
+        ..=512 => TOTAL_WORDS,
+        _ => MOST_WORDS,
+    }
+}
+
+/// What a `BlockTeam` needs for values of up to so many `words`.
+pub(super) const fn own_rake_scratch(threads: usize, words: usize) -> usize {
+    room(threads, if words < widest_own(threads) { words } else { widest_own(threads) })
 }
 
 /// The values of four consecutive threads.
@@ -31,8 +51,7 @@ type Quad<T> = [T; 4];
 #[derive(Clone, Copy)]
 pub(super) struct Rake<'a, T> {
     block: Block,
-    roll: Roll<'a>,
-    total: Slots<'a, T>,
+    total: Results<'a, T>,
     runs: Runs,
     values: Shared<'a, u32>,
 }
@@ -42,17 +61,23 @@ impl<'a, T: Plain> Rake<'a, T> {
     /// result or be slower.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn new<O: Operator<T>>(team: Team<'a>, _: &O) -> Option<Self> {
-        let Team { block, mut scratch, is_raking } = team;
-        let (size, warps) = (block.size(), block.warps());
-        let pays = block.is_exact() && size.is_multiple_of(32) && (2..=8).contains(&warps);
-        let is_free = O::EXACT && pays && rake_scratch::<T>(size) <= scratch.len();
-        if !(is_raking || is_free) || !(1..=MOST_WORDS).contains(&words_in::<T>()) {
+    pub(super) fn new<O: Operator<T>>(team: Team<'a>, _: &O, is_fold: bool) -> Option<Self> {
+        let Team { block, mut scratch, is_raking, results } = team;
+        let (size, words) = (block.size(), words_in::<T>());
+        let pays = block.is_exact() && size.is_multiple_of(32) && (2..=8).contains(&block.warps());
+        let widest = match results {
+            Some(_) if is_fold => widest_own(size),
+            Some(_) if pays && block.warps() > 4 && (O::REDUX.is_none() || words > 1) => MOST_WORDS,
+            None if is_raking => MOST_WORDS,
+            None if O::EXACT && pays && rake_scratch::<T>(size) <= scratch.len() => MOST_WORDS,
+            _ => 0,
+        };
+        if !(1..=widest).contains(&words) {
             return None;
         }
-        let (roll, runs) = (Roll::take(block, &mut scratch), Runs::new(block, words_in::<T>()));
-        let total = Slots::take(&mut take(&mut scratch, TOTAL_WORDS), 1);
-        Some(Self { block, roll, total, runs, values: take(&mut scratch, runs.room()) })
+        let runs = Runs::new(block, words);
+        let total = Results::of(team, 1, Slots::take(&mut take(&mut scratch, TOTAL_WORDS), 1));
+        Some(Self { block, total, runs, values: take(&mut scratch, runs.room()) })
     }
 
     #[inline(always)]
@@ -118,6 +143,9 @@ impl<'a, T: Plain> Rake<'a, T> {
         let step = |before, (place, quad)| of_four(before, place, quad);
         let words = quads * 4 * words_in::<T>() as u32;
         let unrolled = self.block.is_exact() && words <= if writes { 8 } else { 64 };
+        if words_in::<T>() > MOST_WORDS && quads > 2 {
+            return fold_steps(quads, false, |before, quad| step(before, load(quad)));
+        }
         let burdens = [words_in::<T>() > 1, writes, !self.block.is_exact()];
         if quads == 1 || matches!(burdens, [true, true, _] | [true, _, true] | [_, true, true]) {
             return fold_steps(quads, unrolled, |before, quad| step(before, load(quad)));
@@ -132,7 +160,7 @@ impl<'a, T: Plain> Rake<'a, T> {
     #[track_caller]
     pub(super) fn fold(self, value: T, for_all: bool, op: &impl Operator<T>) -> T {
         arch::library(|| self.set(self.own_place(), [value]));
-        conclude(self.block, self.roll, None, for_all.then_some(self.total), value, || {
+        conclude(self.block, Needed::All, for_all.then_some(self.total), value, || {
             let warp = self.block.warp().members();
             let runs = self.runs.covering(self.block.size() as u32);
             // A tree has the shorter chain, but over the longest runs it takes too many registers.
@@ -169,14 +197,12 @@ impl<'a, T: Plain> Rake<'a, T> {
             (through_run(run.max(1) - 1), self.get(self.own_place()), total)
         };
         let work = |present| self.scan_runs(self.runs.covering(present), op);
-        let (earlier, [within], total) = lead(
-            block,
-            self.roll.by_counting(),
-            scan.needed(),
-            O::IDENTITY.is_none(),
-            work,
-            collect,
-        );
+        // A user's operator must not get what lies in the place of a warp that has left.
+        let needed = match scan.needed() {
+            Needed::Earlier if O::IDENTITY.is_none() => Needed::Counted(0),
+            needed => needed,
+        };
+        let (earlier, [within], total) = lead(block, needed, false, work, collect);
         arch::library(|| {
             let earlier = if run == 0 { O::IDENTITY } else { Some(earlier) };
             let before = join(earlier, if is_first { O::IDENTITY } else { Some(within) }, op);

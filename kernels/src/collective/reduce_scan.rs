@@ -1,6 +1,7 @@
 //! The public forms of reduce and scan, in terms of the two that lanes and blocks each implement.
 
 use super::Operator;
+use super::meeting::Needed;
 use crate::operator::join;
 use crate::{Group, Plain, items};
 
@@ -13,17 +14,23 @@ pub struct Scan {
     pub(crate) head: Option<bool>,
     pub(crate) exclusive: bool,
     pub(crate) with_total: bool,
+    /// Whether no later warp may have left, even if nothing depends on it.
+    pub(crate) needs_all: bool,
 }
 
 impl Scan {
     pub(crate) const INCLUSIVE: Self =
-        Self { count: None, head: None, exclusive: false, with_total: false };
+        Self { count: None, head: None, exclusive: false, with_total: false, needs_all: false };
     pub(crate) const EXCLUSIVE: Self = Self { exclusive: true, ..Self::INCLUSIVE };
 
     /// How many ranks must not have exited; all if `None`. A prefix depends on no later thread.
     #[inline(always)]
-    pub(super) fn needed(self) -> Option<u32> {
-        if self.with_total || self.head.is_some() { self.count } else { Some(0) }
+    pub(super) fn needed(self) -> Needed {
+        if self.with_total || self.needs_all || self.head.is_some() {
+            Needed::of(self.count)
+        } else {
+            Needed::Earlier
+        }
     }
 }
 

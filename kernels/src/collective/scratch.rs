@@ -5,6 +5,30 @@ use core::marker::PhantomData;
 use crate::data::{set_word, word_of, words_in};
 use crate::{Plain, Shared};
 
+/// A job for which a [`BlockTeam`](super::BlockTeam) can hold room: a [`Sorting`](super::Sorting), a
+/// [`Combiner`](crate::Combiner), a [`Merger`](crate::Merger), a pair of jobs, or `()`.
+pub trait Room {
+    /// Its words in any block, and those for each warp.
+    #[doc(hidden)]
+    const WORDS: [usize; 2];
+}
+
+impl Room for () {
+    const WORDS: [usize; 2] = [0, 0];
+}
+
+impl<A: Room, B: Room> Room for (A, B) {
+    const WORDS: [usize; 2] = [larger(A::WORDS[0], B::WORDS[0]), larger(A::WORDS[1], B::WORDS[1])];
+}
+
+pub(super) const fn words_of<Job: Room>(threads: usize) -> usize {
+    Job::WORDS[0] + Job::WORDS[1] * threads.div_ceil(32)
+}
+
+pub(crate) const fn larger(one: usize, other: usize) -> usize {
+    if one > other { one } else { other }
+}
+
 /// Takes `words` from the front of `scratch`.
 #[inline(always)]
 #[track_caller]

@@ -1,7 +1,7 @@
 //! A block with its scratch memory.
 
 use super::Sum;
-use super::meeting::meet_first;
+use super::meeting::{Needed, meet};
 use super::reduce_scan::Scan;
 use super::scratch::Slots;
 use crate::group::{Block, Warps};
@@ -9,13 +9,14 @@ use crate::items::unroll;
 use crate::{Group, Plain, Shared, View, arch, block};
 
 /// A block with scratch memory for its collectives, from [`Block::using`]. Some of its warps can
-/// [take its place](crate::group::Warps::using).
+/// [take its place](crate::group::Warps::using). If the block's size is a constant, a
+/// [`BlockTeam`](super::BlockTeam) is simpler and faster.
 ///
 /// Every thread of the team must make each call, from the same place, with the same scratch. Each
 /// call is a barrier, as [`sync`](Group::sync) is, and is done with the scratch when it returns: the
 /// next may follow at once, with any type. The scratch needs no initial contents. A call panics
-/// if a thread that its result depends on has exited; in an [exact](Block::exactly) block, only the
-/// simulator checks that.
+/// if a thread that its result depends on has exited. A GPU may find that out only when the caller
+/// ends, and then names the caller's last such call.
 ///
 /// Size it for the hungriest call: see [`scratch_for`](super::scratch_for). Too little panics.
 #[derive(Clone, Copy)]
@@ -24,13 +25,15 @@ pub struct Team<'a> {
     pub(crate) block: Block,
     pub(crate) scratch: Shared<'a, u32>,
     pub(crate) is_raking: bool,
+    /// A `BlockTeam` has a value for each warp here, apart from the scratch.
+    pub(super) results: Option<Shared<'a, u32>>,
 }
 
 impl Block {
     /// This block with shared memory to work in, which its collectives need.
     #[inline(always)]
     pub fn using(self, scratch: Shared<'_, u32>) -> Team<'_> {
-        Team { block: self, scratch, is_raking: false }
+        Team { block: self, scratch, is_raking: false, results: None }
     }
 }
 
@@ -83,7 +86,7 @@ impl Team<'_> {
             arch::library(|| slot.set(0, value));
         }
         if is_checked {
-            meet_first(self.block, 1);
+            meet(self.block, Needed::FirstThread);
         } else {
             arch::library(|| self.sync());
         }
@@ -120,7 +123,7 @@ impl Team<'_> {
         let mut present = 0;
         unroll::<N>(|index| present += u32::from(items[index].is_some()));
         self.with_totals(
-            None,
+            Needed::All,
             |totals| totals.begin_scan(present, scan, &Sum),
             |totals, in_warp| {
                 let scanned = totals.end_scan(in_warp, scan, &Sum);

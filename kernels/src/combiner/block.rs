@@ -2,12 +2,21 @@
 
 use super::crew::Solo;
 use super::desk::{Desk, copy};
+use super::merge::merged_words;
 use super::ring::Stage;
 use super::scratch::Scratch;
 use super::{Combine, CombineByWarp, Combiner};
 use crate::atomic::Relaxed;
-use crate::collective::Team;
+use crate::collective::{AnyTeam, Room, Team, larger};
 use crate::{Group, arch};
+
+impl<T: Combine, const SLOTS: usize> Room for Combiner<T, SLOTS> {
+    const WORDS: [usize; 2] = {
+        // Merged requests need a state that fits in a slot.
+        let merged = if size_of::<T>() <= 64 { merged_words::<T>() } else { 0 };
+        [larger(Self::block_scratch(0), merged), Self::block_scratch(32) - Self::block_scratch(0)]
+    };
+}
 
 impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
     /// The words of scratch that [`apply_block`](Self::apply_block) needs in a team of up to
@@ -44,34 +53,42 @@ impl<T: Combine, const SLOTS: usize> Combiner<T, SLOTS> {
     /// fn number(
     ///     classes: Global<Combiner<Classes>>,
     ///     items: Global<u32>,
-    ///     #[shared(Combiner::<Classes>::block_scratch(64))] scratch: Shared<u32>,
+    ///     team: BlockTeam<64, u32, Combiner<Classes>>,
     /// ) {
     ///     let request = items.get(grid().rank());
-    ///     if let Some(number) = classes.at(0).apply_block(block().using(scratch), request) {
+    ///     if let Some(number) = classes.at(0).apply_block(team, request) {
     ///         items.write(grid().rank(), number);
     ///     }
     /// }
     /// # let device = warpsync::Device::simulator();
     /// let (classes, items) = (device.zeroed(1)?, device.upload(&[7, 2, 7, 7, 2])?);
-    /// device.launch(number(&classes, &items)).block(64).simulate()?;
+    /// device.launch(number(&classes, &items)).simulate()?;
     /// assert_eq!(items.to_vec()?, [1, 1, 2, 3, 2]);
     /// # Ok::<(), warpsync::Error>(())
     /// ```
     #[inline(always)]
     #[track_caller]
-    pub fn apply_block(&self, team: Team, request: Option<T::Request>) -> Option<T::Reply> {
-        self.serve_own(team, request, Desk::serve_in_turn)
+    pub fn apply_block<'a>(
+        &self,
+        team: impl AnyTeam<'a>,
+        request: Option<T::Request>,
+    ) -> Option<T::Reply> {
+        self.serve_own(team.holding::<Self>(), request, Desk::serve_in_turn)
     }
 
     /// As [`apply_block`](Self::apply_block), but a whole warp applies each request: see
     /// [`CombineByWarp`].
     #[inline(always)]
     #[track_caller]
-    pub fn apply_block_by_warp(&self, team: Team, request: Option<T::Request>) -> Option<T::Reply>
+    pub fn apply_block_by_warp<'a>(
+        &self,
+        team: impl AnyTeam<'a>,
+        request: Option<T::Request>,
+    ) -> Option<T::Reply>
     where
         T: CombineByWarp,
     {
-        self.serve_own(team, request, Desk::serve_by_warp)
+        self.serve_own(team.holding::<Self>(), request, Desk::serve_by_warp)
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use super::crew::{Crew, WarpCrew};
 use super::ring::Ring;
 use super::scratch::{MOST_WARPS, Scratch, words_for};
 use super::{Combine, Combiner};
-use crate::collective::Team;
+use crate::collective::{AnyTeam, Room, Team};
 use crate::{Group, arch};
 
 /// A state for which any two requests have the effect of one.
@@ -17,7 +17,7 @@ use crate::{Group, arch};
 /// [`apply`](Combine::apply) on copies of the state, several times for one request, so it must
 /// change nothing else.
 ///
-/// The state travels in a slot of the combiner, so it may be no larger than the larger of request
+/// In a combiner the state travels in a slot, so it may be no larger than the larger of request
 /// and reply, rounded up to 4 bytes. If it is, the kernel does not compile: pad the reply.
 ///
 /// ```
@@ -145,90 +145,88 @@ impl<T: Merge, const SLOTS: usize> Combiner<T, SLOTS> {
 
     /// The words of scratch that [`apply_block_merged`](Self::apply_block_merged) needs.
     pub const fn merged_scratch() -> usize {
-        Scratch::MEETING_WORDS
-            + words_for::<u32>(MOST_WARPS)
-            + words_for::<T::Request>(MOST_WARPS)
-            + words_for::<T>(MOST_WARPS)
+        merged_words::<T>()
     }
 
-    /// As [`apply_warp_merged`](Self::apply_warp_merged), for a whole block: the fastest form.
+    /// As [`apply_warp_merged`](Self::apply_warp_merged), for a whole block. If no request
+    /// comes in any other form, a [`Merger`](super::Merger) is faster still.
     ///
     /// Every thread of the [`Team`], a block or some of its warps, must call it, with or without a
     /// request, and name the same combiner. The requests take effect in rank order, with no other
     /// between them. The team needs [`merged_scratch`](Self::merged_scratch).
-    ///
-    /// ```
-    /// # use warpsync_kernels::*;
-    /// /// A level that never goes below zero.
-    /// #[plain]
-    /// struct Level(i32);
-    ///
-    /// impl Combine for Level {
-    ///     type Request = [i32; 2]; // Add the first, and keep at least the second.
-    ///     type Reply = i32;
-    ///
-    ///     fn apply(&mut self, [change, least]: [i32; 2]) -> i32 {
-    ///         self.0 = (self.0 + change).max(least);
-    ///         self.0
-    ///     }
-    /// }
-    ///
-    /// impl Merge for Level {
-    ///     fn merge(first: [i32; 2], second: [i32; 2]) -> [i32; 2] {
-    ///         [first[0] + second[0], (first[1] + second[0]).max(second[1])]
-    ///     }
-    /// }
-    ///
-    /// #[kernel]
-    /// fn change(
-    ///     level: Global<Combiner<Level>>,
-    ///     steps: Global<i32>,
-    ///     #[shared(Combiner::<Level>::merged_scratch())] scratch: Shared<u32>,
-    /// ) {
-    ///     let request = steps.get(grid().rank()).map(|step| [step, 0]);
-    ///     if let Some(level) = level.at(0).apply_block_merged(block().using(scratch), request) {
-    ///         steps.write(grid().rank(), level);
-    ///     }
-    /// }
-    /// # let device = warpsync::Device::simulator();
-    /// let (level, steps) = (device.zeroed(1)?, device.upload(&[2, -5, 4, -1])?);
-    /// device.launch(change(&level, &steps)).block(70).simulate()?;
-    /// assert_eq!(steps.to_vec()?, [2, 0, 4, 3]);
-    /// # Ok::<(), warpsync::Error>(())
-    /// ```
     #[inline(always)]
     #[track_caller]
-    pub fn apply_block_merged(&self, team: Team, request: Option<T::Request>) -> Option<T::Reply> {
-        let mut scratch = Scratch::of(team, Self::merged_scratch());
-        let asks = scratch.take::<u32>(MOST_WARPS);
-        let (totals, states) = (scratch.take(MOST_WARPS), scratch.take::<T>(MOST_WARPS));
-        let (crew, warp) = (WarpCrew::whole(team.block), team.block.warp());
-        let in_warp = arch::library(|| {
-            let in_warp = Merged::<T>::scan(crew, request);
-            if crew.leads() {
-                asks.write(warp.index(), in_warp.total.is_some().into());
-                totals.write(warp.index(), in_warp.total.unwrap_or(Zeroable::zeroed()));
-            }
-            in_warp
-        });
-        scratch.meet_at(self);
-        arch::library(|| {
-            // The first warp has a lane for each warp.
-            if warp.index() == 0 {
-                let other = warp.rank();
-                let is_asking = other < team.block.warps() && asks.read(other) != 0;
+    pub fn apply_block_merged<'a>(
+        &self,
+        team: impl AnyTeam<'a>,
+        request: Option<T::Request>,
+    ) -> Option<T::Reply> {
+        let team = team.holding::<Merging<T>>();
+        in_block(
+            team,
+            self,
+            request,
+            || (),
+            |(), total| self.exchange_merged(WarpCrew::whole(team.block), total),
+        )
+    }
+}
+
+/// The room that [`in_block`] takes.
+pub(super) struct Merging<T>(T);
+
+impl<T: Combine> Room for Merging<T> {
+    const WORDS: [usize; 2] = [merged_words::<T>(), 0];
+}
+
+pub(super) const fn merged_words<T: Combine>() -> usize {
+    Scratch::MEETING_WORDS
+        + words_for::<u32>(MOST_WARPS)
+        + words_for::<T::Request>(MOST_WARPS)
+        + words_for::<T>(MOST_WARPS)
+}
+
+/// Merges a team's requests to one `owner`. Its first warp then `exchange`s them for the state that
+/// they meet. What that must `begin` with goes out while it is merging.
+#[inline(always)]
+#[track_caller]
+pub(super) fn in_block<T: Merge, Owner, B>(
+    team: Team,
+    owner: &Owner,
+    request: Option<T::Request>,
+    begin: impl FnOnce() -> B,
+    exchange: impl FnOnce(B, T::Request) -> T,
+) -> Option<T::Reply> {
+    let mut scratch = Scratch::of(team, merged_words::<T>());
+    let asks = scratch.take::<u32>(MOST_WARPS);
+    let (totals, states) = (scratch.take(MOST_WARPS), scratch.take::<T>(MOST_WARPS));
+    let (crew, warp) = (WarpCrew::whole(team.block), team.block.warp());
+    let in_warp = arch::library(|| {
+        let in_warp = Merged::<T>::scan(crew, request);
+        if crew.leads() {
+            asks.write(warp.index(), in_warp.total.is_some().into());
+            totals.write(warp.index(), in_warp.total.unwrap_or(Zeroable::zeroed()));
+        }
+        in_warp
+    });
+    scratch.meet_at(owner);
+    arch::library(|| {
+        // The first warp has a lane for each warp.
+        if warp.index() == 0 {
+            let other = warp.rank();
+            let is_asking = other < team.block.warps() && asks.read(other) != 0;
+            if crew.ballot(is_asking) != 0 {
+                let begun = begin();
                 let warps = Merged::<T>::scan(crew, is_asking.then(|| totals.read(other)));
-                if let Some(total) = warps.total {
-                    let state = self.exchange_merged(crew, total);
-                    if is_asking {
-                        states.write(other, warps.advance(state));
-                    }
+                let state = exchange(begun, warps.total.unwrap_or(Zeroable::zeroed()));
+                if is_asking {
+                    states.write(other, warps.advance(state));
                 }
             }
-            team.sync();
-            let reply = request.map(|request| in_warp.reply(states.read(warp.index()), request));
-            team.sync();
-            reply
-        })
-    }
+        }
+        team.sync();
+        let reply = request.map(|request| in_warp.reply(states.read(warp.index()), request));
+        team.sync();
+        reply
+    })
 }

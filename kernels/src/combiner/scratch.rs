@@ -1,6 +1,6 @@
 //! A team's scratch words: typed arrays, and the place where its threads agree on a combiner.
 
-use crate::collective::Team;
+use crate::collective::{Needed, Team, meet};
 use crate::{Group, Plain, Shared, View, arch};
 
 pub(super) const MOST_WARPS: usize = 32;
@@ -41,7 +41,7 @@ impl<'a> Scratch<'a> {
         if self.team.rank() == 0 {
             arch::library(|| named.write(0, own));
         }
-        self.team.sync_expecting(self.team.size());
+        meet(self.team.block, Needed::All);
         let is_same = arch::library(|| named.read(0)) == own;
         assert!(is_same, "the threads of a block name different combiners");
     }

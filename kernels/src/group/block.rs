@@ -59,6 +59,12 @@ impl Block {
         Self { exact: Some(THREADS as u32), part: None }
     }
 
+    /// In a kernel that is launched only as a row of `threads`.
+    #[inline(always)]
+    pub(crate) fn launched_as(self, threads: usize) -> Self {
+        Self { exact: Some(threads as u32), ..self }
+    }
+
     /// The caller's aligned run of `width` lanes.
     #[inline(always)]
     pub(super) fn run(self, width: u32) -> Members {

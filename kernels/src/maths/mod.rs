@@ -95,10 +95,32 @@ pub(crate) fn widened<F: Float>(f: impl Fn(F::Wide, F::Wide) -> F::Wide) -> impl
 }
 
 mod sealed {
-    pub trait Sealed {}
+    use half::{bf16, f16};
+
+    use crate::arch;
+
+    pub trait Sealed: core::ops::Add<Output = Self> + Sized {
+        /// The sum, by one instruction where the GPU has it.
+        #[inline(always)]
+        fn native_sum(self, other: Self) -> Self {
+            self + other
+        }
+    }
 
     impl Sealed for f32 {}
     impl Sealed for f64 {}
-    impl Sealed for half::f16 {}
-    impl Sealed for half::bf16 {}
+
+    impl Sealed for f16 {
+        #[inline(always)]
+        fn native_sum(self, other: Self) -> Self {
+            arch::add_f16(self, other)
+        }
+    }
+
+    impl Sealed for bf16 {
+        #[inline(always)]
+        fn native_sum(self, other: Self) -> Self {
+            arch::add_bf16(self, other)
+        }
+    }
 }

@@ -19,5 +19,11 @@ fn main() -> warpsync::Result<()> {
     for (digit, bin) in bins.to_vec()?.into_iter().enumerate() {
         println!("squares that end in {digit}: {:?}", bin.into_inner());
     }
+
+    let total = device.zeroed(1)?;
+    let launch = device.launch(kernels::add_up(&samples, &total));
+    // SAFETY: as above. The team sets the block's size.
+    unsafe { launch.grid(4).run(&PTX)? };
+    println!("their sum: {}", total.read(0)?.into_inner());
     Ok(())
 }

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use kernels::{Bin, tally};
+use kernels::{Bin, add_up, tally};
 use warpsync::check::{Options, explore};
 use warpsync::{Device, Launch, Ptx, Result};
 
@@ -29,6 +29,21 @@ fn tally_is_right_under_many_schedules() -> Result<()> {
         if !PTX.is_empty() {
             let compiled = tallied(device, |launch| launch.interpret(&PTX))?;
             assert_eq!(compiled, bins, "the PTX differs");
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn add_up_is_right_under_many_schedules() -> Result<()> {
+    explore(20, &Options::default(), |device| {
+        let (samples, total) = (device.upload(&[3; 600])?, device.zeroed(1)?);
+        let launch = device.launch(add_up(&samples, &total)).grid(3);
+        launch.simulate()?;
+        assert_eq!(total.read(0)?.into_inner(), 1800);
+        if !PTX.is_empty() {
+            launch.interpret(&PTX)?;
+            assert_eq!(total.read(0)?.into_inner(), 3600, "the PTX differs");
         }
         Ok(())
     })

@@ -37,6 +37,8 @@ pub struct Kernel {
     pub functions: FxHashMap<u64, Function>,
     pub shared: Vec<SharedVariable>,
     pub max_threads: u64,
+    /// The only block that it takes.
+    pub block: Option<[u64; 3]>,
     /// The stack that the host gives each thread, if the module asks for one.
     pub stack_bytes: Option<usize>,
     pub has_read_only_loads: bool,
@@ -59,6 +61,9 @@ impl Kernel {
         }
         if volume(launch.block) > self.max_threads {
             return refuse(format!("the kernel allows {} threads in a block", self.max_threads));
+        }
+        if let Some(block) = self.block.filter(|&block| block != launch.block.map(u64::from)) {
+            return refuse(format!("the kernel takes only a block of {block:?} threads"));
         }
         let mut all = vec![0; declared.last().map_or(0, |last| last.end as usize)];
         let places = declared.iter().filter(|bytes| !bytes.is_empty());

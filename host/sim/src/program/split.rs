@@ -3,21 +3,27 @@
 //! A barrier made of atomics keeps this word itself. For `mbarrier`, whose bits PTX leaves open,
 //! the interpreter does.
 
-/// From the lowest bit: 24 bits of arrivals, 24 of the number expected, and 16 of the phase.
+/// From the lowest bit: 24 bits of the number expected, 24 of a count, and 16 of the phase. The count
+/// starts that number short of overflowing.
 #[derive(Clone, Copy, Default)]
 pub struct SplitWord(pub u64);
 
 impl SplitWord {
-    pub const EXPECTED_SHIFT: u32 = 24;
+    pub const COUNT_SHIFT: u32 = 24;
     pub const PHASE_SHIFT: u32 = 48;
-    const COUNT: u64 = (1 << Self::EXPECTED_SHIFT) - 1;
+    const FIELD: u64 = (1 << Self::COUNT_SHIFT) - 1;
+
+    /// What starts the count of a phase that expects so many.
+    pub fn arming(expected: u32) -> u64 {
+        (u64::from(expected).wrapping_neg() & Self::FIELD) << Self::COUNT_SHIFT
+    }
 
     pub fn arrived(self) -> u32 {
-        (self.0 & Self::COUNT) as u32
+        ((self.0 >> Self::COUNT_SHIFT).wrapping_add(self.0) & Self::FIELD) as u32
     }
 
     pub fn expected(self) -> u32 {
-        (self.0 >> Self::EXPECTED_SHIFT & Self::COUNT) as u32
+        (self.0 & Self::FIELD) as u32
     }
 
     pub fn phase(self) -> u16 {
@@ -26,19 +32,19 @@ impl SplitWord {
 
     /// After one more arrival, and in the next phase if that was the last.
     pub fn after(self, drops: bool) -> SplitWord {
-        let share = if drops { (1u64 << Self::EXPECTED_SHIFT).wrapping_neg() } else { 1 };
-        let new = SplitWord(self.0.wrapping_add(share));
-        if new.arrived() != new.expected() {
-            return new;
+        let new = SplitWord(self.0.wrapping_add((1 << Self::COUNT_SHIFT) - u64::from(drops)));
+        if new.phase() == self.phase() {
+            new
+        } else {
+            SplitWord(new.0 | Self::arming(new.expected()))
         }
-        SplitWord((new.0 & !Self::COUNT).wrapping_add(1 << Self::PHASE_SHIFT))
     }
 }
 
 /// What a thread does to a split barrier.
 ///
-/// The barrier is a word that has, from the lowest bit, 24 bits of arrivals, 24 of the number
-/// expected, and 16 of the phase.
+/// The barrier is a word that has, from the lowest bit, 24 bits of the number expected, 24 of a
+/// count that overflows at the last arrival, and 16 of the phase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SplitEvent {

@@ -9,6 +9,8 @@ unsafe extern "C" {
     pub(crate) safe fn warp_barrier(mask: u32);
     #[link_name = "llvm.nvvm.vote.ballot.sync"]
     pub(crate) safe fn ballot(mask: u32, predicate: bool) -> u32;
+    #[link_name = "llvm.nvvm.vote.any.sync"]
+    pub(crate) safe fn any(mask: u32, predicate: bool) -> bool;
     #[link_name = "llvm.nvvm.match.any.sync.i64"]
     pub(crate) safe fn match_any(mask: u32, key: u64) -> u32;
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]

@@ -99,3 +99,9 @@ pub(crate) fn redux(mask: u32, value: u32, kind: Redux) -> u32 {
         Redux::SignedMax => signed(WarpReductionOp::Max),
     }
 }
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn any(mask: u32, predicate: bool) -> bool {
+    ballot(mask, predicate) != 0
+}

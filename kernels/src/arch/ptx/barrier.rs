@@ -160,7 +160,7 @@ pub(crate) unsafe fn add_together(at: *mut u64, share: u64, order: Order, scope:
     let lanes = arch::match_any(arch::active_mask(), at.addr() as u64 | share & 1);
     let (leader, mut old) = (lanes.trailing_zeros(), 0);
     arch::warp_barrier(lanes);
-    if arch::lane() == leader {
+    if lanes & arch::lanes_below() == 0 {
         let sum = share.wrapping_mul(lanes.count_ones().into());
         // SAFETY: the caller's promise.
         old = unsafe { update(at.cast(), 8, Update::Add, sum, order, scope) };

@@ -100,3 +100,35 @@ pub(crate) fn narrow_bf16(x: f32) -> bf16 {
         bf16::from_f32(x)
     }
 }
+
+/// An instruction on the 16 bits of two floats, which it has as `a` and `b` for the same reason.
+macro_rules! on_halves {
+    ($instructions:literal, $left:expr, $right:expr) => {{
+        let result;
+        // SAFETY: it only computes.
+        unsafe {
+            asm!(
+                concat!("{{ .reg .b16 a, b, one; mov.b16 a, {1}; mov.b16 b, {2}; ", $instructions, " }}"),
+                lateout(reg16) result,
+                in(reg16) $left.to_bits(),
+                in(reg16) $right.to_bits(),
+                options(pure, nomem, nostack),
+            );
+        }
+        result
+    }};
+}
+
+#[inline(always)]
+pub(crate) fn add_f16(left: f16, right: f16) -> f16 {
+    f16::from_bits(on_halves!("add.rn.f16 {0}, a, b;", left, right))
+}
+
+/// sm_80 has no addition, but multiplying by 1 changes nothing.
+#[inline(always)]
+pub(crate) fn add_bf16(left: bf16, right: bf16) -> bf16 {
+    if !cfg!(sm_80) {
+        return left + right;
+    }
+    bf16::from_bits(on_halves!("mov.b16 one, 0x3F80; fma.rn.bf16 {0}, a, one, b;", left, right))
+}

@@ -64,9 +64,6 @@ pub(crate) fn by_target<R, K>(form: impl Fn(bool) -> R, _outcome: impl Fn(&R) ->
     form(super::HAS_REDUX)
 }
 
-/// Whether to make a check that would slow a GPU down.
-pub(crate) const CHECKS_ARE_FREE: bool = false;
-
 /// Brings the warp together before a block barrier, which takes a slow path if its lanes are apart.
 #[inline(always)]
 pub(crate) fn reconverge() {

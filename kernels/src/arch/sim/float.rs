@@ -40,3 +40,11 @@ pub(crate) fn narrow_f16(x: f32) -> f16 {
 pub(crate) fn narrow_bf16(x: f32) -> bf16 {
     bf16::from_f32(x)
 }
+
+pub(crate) fn add_f16(left: f16, right: f16) -> f16 {
+    left + right
+}
+
+pub(crate) fn add_bf16(left: bf16, right: bf16) -> bf16 {
+    left + right
+}

@@ -25,7 +25,4 @@ pub(crate) fn by_target<R, K: PartialEq>(form: impl Fn(bool) -> R, outcome: impl
     newer
 }
 
-/// Whether to make a check that would slow a GPU down.
-pub(crate) const CHECKS_ARE_FREE: bool = true;
-
 pub(crate) fn reconverge() {}

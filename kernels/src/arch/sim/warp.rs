@@ -62,3 +62,9 @@ pub(crate) fn redux(mask: u32, value: u32, kind: Redux) -> u32 {
     };
     ops::reduce_by(operator, mask, value)
 }
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn any(mask: u32, predicate: bool) -> bool {
+    ballot(mask, predicate) != 0
+}

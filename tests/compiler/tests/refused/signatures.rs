@@ -50,6 +50,9 @@ fn shares_a_number(#[shared(4)] _number: u32) {} //~ is not a view
 #[kernel(instances(<u32>))] //~ E0716
 fn asks_for_a_lasting_view<T: Plain>(_items: Global<'static, T>) {}
 
+#[kernel]
+fn has_two_teams(_one: BlockTeam<32>, _other: BlockTeam<32>) {} //~ has one `BlockTeam`
+
 fn takes_locks(mut memory: DynamicShared) {
     memory.take::<Mutex<u32>>(1); //~ #[shared(dynamic)]
 }

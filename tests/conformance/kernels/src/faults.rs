@@ -1,7 +1,7 @@
 //! Kernels that fault on purpose. On a GPU, each one loses the device.
 
-use warpsync_kernels::collective::{Sum, scratch_for};
-use warpsync_kernels::{Collective, Global, Group, Mutex, Shared, block, grid, kernel};
+use warpsync_kernels::collective::{LookBack, Sum, scratch_for};
+use warpsync_kernels::{BlockTeam, Collective, Global, Group, Mutex, Shared, block, grid, kernel};
 
 /// Each thread stores its rank there, without asking whether `out` is long enough.
 #[kernel]
@@ -37,4 +37,33 @@ pub fn sum_after_leaving(data: Global<u32>, #[shared(scratch_for::<u32>())] scra
     if team.rank() < data.len() {
         data.write(team.rank(), team.reduce(size, Sum));
     }
+}
+
+/// After one sum, the ranks in `gone` return. The others make call number `which`, `rounds` times.
+#[kernel]
+pub fn leave_a_team(
+    which: u32,
+    gone: [usize; 2],
+    rounds: u32,
+    out: Global<u32>,
+    state: Global<u64>,
+    team: BlockTeam<160>,
+    #[shared(scratch_for::<u32>())] scratch: Shared<u32>,
+) {
+    let (exact, tile) = (team.block().using(scratch), LookBack::claim(team, state));
+    let mut result = team.reduce(1, Sum) + exact.reduce(1, Sum);
+    if (gone[0]..gone[1]).contains(&team.rank()) {
+        return;
+    }
+    for _ in 0..rounds {
+        result = match which {
+            0 => team.reduce(2, Sum),
+            1 => exact.reduce(2, Sum),
+            2 => exact.inclusive_scan(2_f32, Sum) as u32,
+            3 => exact.inclusive_scan(2, |left, right| left + right),
+            4 => team.broadcast(2),
+            _ => result,
+        };
+    }
+    out.write(team.rank(), if which == 5 { tile.prefix(1, Sum).unwrap_or(2) } else { result });
 }

@@ -40,6 +40,7 @@ steps! {
     combiner_by_warp [Together, Global, Heavy] Tickets, |ring: Ring, t| ring.apply_block_by_warp(t.team, Some(1)).unwrap_or(u32::MAX);
     combiner_warp_merged [Together, Global, Heavy] Tickets, |ring: Ring, _| ring.apply_warp_merged(Some(1)).unwrap_or(u32::MAX);
     combiner_block_merged [Together, Global, Heavy] Tickets, |ring: Ring, t| ring.apply_block_merged(t.team, Some(1)).unwrap_or(u32::MAX);
+    merger [Together, Global, Heavy] Tickets, |ring: Merger<Count, 64>, t| ring.apply(t.team, Some(1)).unwrap_or(u32::MAX);
     look_back [Together, Global, Heavy] Tickets, |state: Tiles, t| tiles(state, t).prefix(THREADS, Sum).unwrap_or(0) + t.rank;
 
     semaphore [] Tickets, |gate: Semaphore<S>, t| { gate.acquire(); then(t, || gate.release(1)) }, |gate, _| gate.release(1);

@@ -97,8 +97,11 @@ impl<'a> Decoder<'a, '_> {
             let [address, count] = i.operands()?;
             let (word, count) = (self.word(i, &address)?, self.source(&count, Type::U32)?);
             let count = self.with(Operation::And, Type::U64, count, (1 << 20) - 1);
+            let shifted =
+                self.with(Operation::ShiftLeft, Type::U64, count, SplitWord::COUNT_SHIFT.into());
+            let state = self.computed(Operation::Subtract, Type::U64, &[count, shifted]);
             let state =
-                self.with(Operation::ShiftLeft, Type::U64, count, SplitWord::EXPECTED_SHIFT.into());
+                self.with(Operation::And, Type::U64, state, (1 << SplitWord::PHASE_SHIFT) - 1);
             self.emit(Action::Store(word.1), Value::SINK, &[word.0, state]);
             self.note(word, SplitEvent::Armed, Value::ZERO);
             return Ok(());

@@ -17,7 +17,7 @@ use super::read::{Header, element_type, lacks};
 use super::{Refusal, Result};
 use instruction::{Instruction, Operand};
 use names::{Name, Names, Scope};
-use warpsync_module::names::{ALLOW_RACES, CHECK_RACES, SPLIT, ZERO};
+use warpsync_module::names::{ALLOW_RACES, CHECK_RACES, INTERPRETED, SPLIT, ZERO};
 use warpsync_module::ptx::{self, Declaration, Item, ItemKind, StatementKind};
 
 /// How deep braces can be nested.
@@ -86,6 +86,10 @@ impl<'a> Decoder<'a, '_> {
                     self.linker.kernel.max_threads =
                         numbers.iter().fold(1, |all, &n| n.saturating_mul(all));
                 }
+                ".reqntid" => {
+                    let extents = [0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(1));
+                    self.linker.kernel.block = Some(extents);
+                }
                 ".minnctapersm" | ".maxnreg" | ".pragma" | ".noreturn" => {}
                 other => return Err(lacks(other, self.line)),
             }
@@ -135,6 +139,9 @@ impl<'a> Decoder<'a, '_> {
             StatementKind::Mark(mark) if let Some(event) = mark.strip_prefix(SPLIT) => {
                 let written = ptx::Instruction::parse(event, self.line)?;
                 self.split_mark(Instruction::new(&written, self.line)?)?;
+            }
+            StatementKind::Mark(mark) if let Some(text) = mark.strip_prefix(INTERPRETED) => {
+                self.written(&ptx::Instruction::parse(text, self.line)?)?;
             }
             // Line 0 is for code that the compiler could give no line.
             StatementKind::Mark(_)
