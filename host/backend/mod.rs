@@ -253,3 +253,7 @@ impl Plan<'_> {
 pub(crate) fn size_of_span(span: Span) -> usize {
     span.len * span.element_bytes
 }
+
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

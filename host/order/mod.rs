@@ -9,16 +9,13 @@ pub(crate) mod recording;
 
 use std::any::Any;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) use self::block::{Access, Block, Kind};
 use self::lane::{Lane, Lanes};
+pub(crate) use crate::backend::lock;
 use crate::backend::{Backend, Opened, Sink, Stream};
 use crate::{Error, Result};
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A number that no other device, stream or recording has. It is never 0.
 fn unique() -> u64 {

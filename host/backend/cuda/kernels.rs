@@ -13,8 +13,7 @@ use super::loader::Loader;
 use super::module::Module;
 use super::session::{Aside, Session};
 use super::waits::Waits;
-use crate::backend::{Code, Plan};
-use crate::order::lock;
+use crate::backend::{Code, Plan, lock};
 use crate::{DeviceInfo, Error, Result};
 
 /// The addresses of a kernel's descriptor and of its text, the text's length, and a bit each for whether

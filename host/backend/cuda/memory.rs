@@ -1,8 +1,8 @@
 //! Memory on the GPU, and pinned memory on the host.
 
 use std::any::Any;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::{mem, ptr};
 
 use cust::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
@@ -13,9 +13,9 @@ use cust::sys::{CUmemAllocationType, CUmemLocationType, CUmemPoolProps, CUmemory
 
 use super::driver::{self, Outcome, Status, get};
 use super::session::{Aside, Event, Session};
+use super::spares::{Spare, Spares};
 use super::stream::GpuStream;
 use crate::backend::{Allocation, Mark, Stream};
-use crate::order::lock;
 use crate::{DeviceInfo, Error, Result};
 
 /// A pool keeps about this much freed memory when the host waits, and gives the driver the rest.
@@ -80,10 +80,11 @@ impl Pool {
         requested: u128,
         zeroed: bool,
         on: Option<&GpuStream>,
-    ) -> Result<Memory> {
+    ) -> Result<Box<Memory>> {
         let (session, bytes) = (&self.session, size_for_driver(requested));
-        let spare = on.and_then(|on| on.spares.take(bytes));
-        let memory = spare.map_or_else(|| self.fresh(requested, on), Ok)?;
+        let spare = on.and_then(|on| on.spares.take(bytes)?.downcast().ok());
+        let memory: Box<Memory> =
+            spare.map_or_else(|| self.fresh(requested, on).map(Box::new), Ok)?;
         // SAFETY: the memory has that size, and the stream is alive.
         let zero = |stream| unsafe { driver::cuMemsetD8Async(memory.address, 0, bytes, stream) };
         let ready = match on {
@@ -194,6 +195,12 @@ impl Memory {
     }
 }
 
+impl Spare for Memory {
+    fn release(&self, stream: CUstream) {
+        self.pool.session.free(|| self.free_on(stream));
+    }
+}
+
 impl Allocation for Memory {
     fn address(&self) -> u64 {
         self.address
@@ -202,7 +209,7 @@ impl Allocation for Memory {
     fn free(self: Box<Self>, on: Option<&dyn Stream>, after: &[Mark]) {
         let on = on.and_then(|it| (it as &dyn Any).downcast_ref::<GpuStream>());
         if let Some(on) = on.filter(|on| !on.is_foreign && self.bytes <= Spares::MOST_BYTES) {
-            return on.spares.keep(*self, on.handle());
+            return on.spares.keep(self.bytes, self, on.handle());
         }
         let session = &self.pool.session;
         session.free(|| {
@@ -212,34 +219,6 @@ impl Allocation for Memory {
                 |mark| unsafe { driver::cuStreamWaitEvent(stream, Event::of(mark).point.0, 0) };
             after.iter().try_for_each(follow).and_then(|()| self.free_on(stream))
         });
-    }
-}
-
-/// The last few small allocations that a stream of ours has freed. A temporary of the same size takes
-/// one again, and the driver hears of neither.
-#[derive(Default)]
-pub(super) struct Spares(Mutex<Vec<Memory>>);
-
-impl Spares {
-    const MOST: usize = 8;
-    const MOST_BYTES: usize = 8 << 20;
-
-    fn take(&self, bytes: usize) -> Option<Memory> {
-        let mut all = lock(&self.0);
-        all.iter().rposition(|it| it.bytes == bytes).map(|found| all.remove(found))
-    }
-
-    fn keep(&self, memory: Memory, stream: CUstream) {
-        let mut all = lock(&self.0);
-        if let Some(oldest) = (all.len() == Self::MOST).then(|| all.remove(0)) {
-            oldest.pool.session.free(|| oldest.free_on(stream));
-        }
-        all.push(memory);
-    }
-
-    /// The stream is the one that freed them.
-    pub fn release(&self, stream: CUstream) {
-        lock(&self.0).drain(..).for_each(|it| it.pool.session.free(|| it.free_on(stream)));
     }
 }
 

@@ -13,6 +13,7 @@ mod memory;
 mod module;
 mod open;
 mod session;
+mod spares;
 mod stream;
 mod transfer;
 mod waits;
@@ -74,7 +75,7 @@ impl Backend for Gpu {
         on: Option<&dyn Stream>,
     ) -> Result<Box<dyn Allocation>> {
         let on = on.and_then(|stream| (stream as &dyn Any).downcast_ref());
-        Ok(Box::new(self.pool.allocate(bytes, zeroed, on)?))
+        Ok(self.pool.allocate(bytes, zeroed, on)?)
     }
 
     fn pin(&self, bytes: u128) -> Result<Box<dyn Allocation>> {

@@ -157,7 +157,28 @@ pub(crate) unsafe fn split_wait(at: *mut u64, phase: Phase, by_atomics: impl FnO
 /// Two shares for the same word must be equal, or differ in their lowest bit.
 #[inline(always)]
 pub(crate) unsafe fn add_together(at: *mut u64, share: u64, order: Order, scope: ScopeKind) -> u64 {
-    let lanes = arch::match_any(arch::active_mask(), at.addr() as u64 | share & 1);
+    let (active, key) = (arch::active_mask(), at.addr() as u64 | share & 1);
+    // SAFETY: the caller's promise.
+    unsafe {
+        // The usual case is sooner done with a constant mask, and with no match.
+        if active == u32::MAX && !arch::any(u32::MAX, key != of_lane(u32::MAX, key, 0)) {
+            return add_among(u32::MAX, at, share, order, scope);
+        }
+        add_among(arch::match_any(active, key), at, share, order, scope)
+    }
+}
+
+#[inline(always)]
+fn of_lane(lanes: u32, word: u64, lane: u32) -> u64 {
+    let half = |shift: u32| {
+        u64::from(arch::shuffle_within(lanes, (word >> shift) as u32, Source::Lane(lane), 32).0)
+            << shift
+    };
+    half(0) | half(32)
+}
+
+#[inline(always)]
+unsafe fn add_among(lanes: u32, at: *mut u64, share: u64, order: Order, scope: ScopeKind) -> u64 {
     let (leader, mut old) = (lanes.trailing_zeros(), 0);
     arch::warp_barrier(lanes);
     if lanes & arch::lanes_below() == 0 {
@@ -165,11 +186,7 @@ pub(crate) unsafe fn add_together(at: *mut u64, share: u64, order: Order, scope:
         // SAFETY: the caller's promise.
         old = unsafe { update(at.cast(), 8, Update::Add, sum, order, scope) };
     }
-    let half = |shift: u32| {
-        u64::from(arch::shuffle_within(lanes, (old >> shift) as u32, Source::Lane(leader), 32).0)
-            << shift
-    };
     // The leader counts as the last, so that whatever that must do next follows its own addition.
     let above = (lanes >> arch::lane()).count_ones() - 1;
-    (half(0) | half(32)).wrapping_add(share.wrapping_mul(above.into()))
+    of_lane(lanes, old, leader).wrapping_add(share.wrapping_mul(above.into()))
 }

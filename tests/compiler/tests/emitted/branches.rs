@@ -41,5 +41,6 @@ fn views_compile_to_plain_global_accesses() {
 /// Checks of the scratch's bounds in the loop made it 1.6 times slower.
 #[test]
 fn a_reduction_can_fault_only_for_its_data_and_for_a_thread_that_has_left() {
-    assert_eq!(PROBES.find("sums", &["call"]).len(), 2);
+    // One call counts the threads for the interpreter, and the ledger has it again.
+    assert_eq!(PROBES.find("sums", &["call"]).len(), 3);
 }

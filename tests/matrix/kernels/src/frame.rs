@@ -40,8 +40,8 @@ pub struct Room<const LINES: usize> {
     words: [Atomic<u32>; WORDS],
 }
 
-/// Enough for a combiner.
-pub type GlobalRoom = Room<8>;
+/// Enough for a merger.
+pub type GlobalRoom = Room<65>;
 /// Enough for a queue.
 pub type SharedRoom = Room<3>;
 

@@ -74,9 +74,15 @@ impl Step {
                         ops::split_barrier(barrier, SplitEvent::Attached, 0);
                     }
                     ops::split_barrier(barrier, SplitEvent::Arriving, 0);
-                    ops::apply(barrier, 8, Release, Block, warpsync_sim::Operator::Add, 1);
+                    ops::apply(barrier, 8, Release, Block, warpsync_sim::Operator::Add, 1 << 24);
                     if waits {
-                        ops::wait(barrier, 8, Acquire, Block, Until::Equal { mask: 3, value: 3 });
+                        ops::wait(
+                            barrier,
+                            8,
+                            Acquire,
+                            Block,
+                            Until::Differs { mask: !0 << 48, value: 0 },
+                        );
                         ops::split_barrier(barrier, SplitEvent::Passed, 0);
                     }
                 }
@@ -150,7 +156,12 @@ fn compare(mut program: Program, n: u64, found: &Cell<u32>) -> Result<(), TestCa
         let words = Words::zeroed(WORDS + 2 * program.len());
         for row in 0..program.len() {
             // SAFETY: the word is in bounds and aligned, and no launch is running.
-            unsafe { words.at(WORDS + 2 * row).cast::<u32>().write((WORKERS as u32) << 24) };
+            unsafe {
+                words
+                    .at(WORDS + 2 * row)
+                    .cast::<u64>()
+                    .write((1 << 48) - WORKERS as u64 * ((1 << 24) - 1))
+            };
         }
         let result = words.run([1, 65], &seed(n), |words| {
             let steps = program.iter().map(|row| row[thread() as usize / 32]).enumerate();
