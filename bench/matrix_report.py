@@ -7,29 +7,23 @@ from statistics import geometric_mean
 
 Times = dict[tuple[str, str], float]
 
-IN_BLOCK = r"(reduce|all|scan)-.*"
-INTEGERS = r"matrix-(warp-)?(reduce|all|scan)-u\d\d-.*"
+INTEGERS = r"(matrix|warp)-(reduce|all|scan)-u\d\d-.*"
 # For each line of a summary: its title, its workloads and its subject.
 SUMMARIES = {
-    "exactly": ("Back to back, with `exactly`", r"matrix-.*", "warpsync"),
-    "any-size": ("Back to back, without `exactly`", r"matrix-.*", "warpsync-any-size"),
-    "exactly-plain": ("Back to back, with `exactly`, plain", rf"matrix-{IN_BLOCK}", "warpsync-plain"),
-    "exactly-raking": ("Back to back, with `exactly`, `raking`", rf"matrix-{IN_BLOCK}", "warpsync-raking"),
-    "plain": ("Back to back, with neither", rf"matrix-{IN_BLOCK}", "warpsync-any-size-plain"),
-    "once": ("Called once, with `exactly`", r"once-.*", "warpsync"),
-    "once-plain": ("Called once, with neither", r"once-.*", "warpsync-any-size-plain"),
-    "once-exactly-plain": ("Called once, with `exactly`, plain", r"once-.*", "warpsync-plain"),
-    "once-exactly-raking": ("Called once, with `exactly`, `raking`", r"once-.*", "warpsync-raking"),
-    "device": ("Device-wide scans", r"scan-.*", "warpsync"),
-    "sm75": ("Built for sm_75", INTEGERS, "warpsync-sm75"),
-    "sm80": ("Built for sm_80", INTEGERS, "warpsync"),
+    "team": ("`BlockTeam`: reductions and scans, back to back", r"matrix-.*", "team"),
+    "once": ("`BlockTeam`: one reduction or scan", r"once-.*", "team"),
+    "any-size": ("`block().using`: back to back", r"matrix-.*", "any-size"),
+    "once-any-size": ("`block().using`: one call", r"once-.*", "any-size"),
+    "sorts": ("`BlockTeam`: sorts", r"block-sort-(?!once).*", "team"),
+    "once-sorts": ("`BlockTeam`: one sort", r"block-sort-once-.*", "team"),
+    "warps": ("Warps of a `BlockTeam`", r"warp-.*", "team"),
+    "warps-any-size": ("Warps of a block of any size", r"warp-.*", "any-size"),
+    "device": ("`Device::exclusive_scan`", r"scan-.*", "warpsync"),
+    "sm75": ("Integers, built for sm_75", INTEGERS, "team-sm75"),
+    "sm80": ("Integers, built for sm_80", INTEGERS, "team"),
 }
-SERIES = (
-    ("warpsync", "#1a66c2", "with exactly"),
-    ("warpsync-any-size", "#e07b00", "without exactly"),
-    ("warpsync-any-size-plain", "#8a8f98", "without exactly or raking"),
-)
-KINDS = {"all": "reduce to all", "reduce": "reduce to one", "scan": "block scan"}
+SERIES = (("team", "#1a66c2", "BlockTeam"), ("any-size", "#e07b00", "block().using"))
+KINDS = {"all": "reduce to all", "reduce": "reduce to one", "scan": "scan"}
 LOWEST, HIGHEST, PANEL, LEFT, LINE = 0.35, 3.5, 330, 170, 24
 
 
@@ -47,23 +41,20 @@ def summary(times: Times, request: str) -> list[list[str]]:
     for title, workloads, subject in (SUMMARIES[name.strip()] for name in request.split(",")):
         found = speeds(times, workloads, subject)
         ends = (min(found, key=found.__getitem__), max(found, key=found.__getitem__))
-        cells = [f"{found[name]:.2f}× `{re.sub('^(matrix|once)-', '', name)}`" for name in ends]
+        cells = [f"{found[name]:.2f}× `{re.sub('^(matrix|once|block-sort(-once)?)-', '', name)}`" for name in ends]
         rows.append([title, str(len(found)), f"{geometric_mean(found.values()):.2f}×", *cells])
     return rows
 
 
 def line_of(workload: str) -> tuple[str, float]:
     """The line of the picture that a workload is on, and the radius of its dot."""
-    mode, *kind, value, size = re.sub(r"-(aligned|\w+-off)$", "", workload).split("-")
-    if mode == "scan":
-        return f"device scan, {value}", 2.5 if size == "2^22" else 4.5
-    name = " ".join(kind)
-    return f"{KINDS.get(name, name)}, {value}", 2 + 0.85 * math.log2(int(size.split("x")[0]) / 128)
+    _, kind, value, size = workload.split("-")
+    return f"{KINDS[kind]}, {value}", 2 + 0.7 * math.log2(int(size) / 64)
 
 
 def picture(times: Times, card: str) -> str:
     """A line for each collective and type, with a dot for each shape."""
-    known = [line_of(name)[0] for name in speeds(times, r"(matrix|scan)-.*", "warpsync")]
+    known = [line_of(name)[0] for name in speeds(times, r"matrix-.*", "team")]
     kinds = [line.split(",")[0] for line in known]
     lines = sorted(dict.fromkeys(known), key=lambda line: kinds.index(line.split(",")[0]))
     top, width = 76, LEFT + 2 * PANEL + 40
@@ -73,7 +64,7 @@ def picture(times: Times, card: str) -> str:
         'font-family="sans-serif" font-size="13">',
         '<rect width="100%" height="100%" fill="white"/>',
         f'<text x="10" y="{bottom + 40}" fill="#555">Speed relative to CUB; right is better. '
-        f"A larger dot is a larger block or buffer. {escape(card)}.</text>",
+        f"A larger dot is a larger block. {escape(card)}.</text>",
     ]
     for index, (_, colour, title) in enumerate(SERIES):
         x = LEFT + 150 * index
@@ -83,7 +74,7 @@ def picture(times: Times, card: str) -> str:
         if index % 2 == 0:
             parts.append(f'<rect x="0" y="{y}" width="{width}" height="{LINE}" fill="#f3f5f7"/>')
         parts.append(f'<text x="{LEFT - 12}" y="{y + 16}" text-anchor="end">{line}</text>')
-    for column, (title, workloads) in enumerate((("Back to back", "matrix-.*"), ("Once", "(once|scan)-.*"))):
+    for column, (title, workloads) in enumerate((("Back to back", "matrix-.*"), ("Once", "once-.*"))):
         left = LEFT + column * (PANEL + 30)
 
         def across(speed: float, left: int = left) -> str:
@@ -98,6 +89,6 @@ def picture(times: Times, card: str) -> str:
         for index, (subject, colour, _) in enumerate(SERIES):
             for name, speed in speeds(times, workloads, subject).items():
                 line, radius = line_of(name)
-                y = top + LINE * lines.index(line) + 6 + 6 * index
+                y = top + LINE * lines.index(line) + 8 + 8 * index
                 parts.append(f'<circle cx="{across(speed)}" cy="{y}" r="{radius:.1f}" fill="{colour}" opacity=".7"/>')
     return "\n".join([*parts, "</svg>\n"])

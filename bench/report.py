@@ -5,7 +5,7 @@ A table, or a figure in a sentence, stands between a marker and `<!-- end -->`:
 
     <!-- results WORKLOAD,... | PEER,SUBJECT,... -->   a row for each workload; names may hold `*`
     <!-- results-by-subject WORKLOAD,... -->           a row for each subject
-    <!-- versus WORKLOAD/SUBJECT/PEER,... -->          a row for each, beside libcu++ and that peer
+    <!-- versus API/WORKLOAD/SUBJECT/PEER/PEER,... --> a row for each, beside a library and expert C++
     <!-- results-matrix LINE,... -->                   summaries; matrix_report.py names the lines
     <!-- registers -->
     <!-- checker -->                                   from results-sim.json

@@ -41,10 +41,10 @@ def by_workload(times: Times, request: str) -> Rows:
         sys.exit(f"the results have no rows for {', '.join(unknown)} in {patterns}")
 
     def cell(workload: str, subject: str) -> str:
-        own, peer = times.get((workload, subject)), times.get((workload, subjects[0]))
-        if own is None:
+        if (workload, subject) not in times:
             return ""
-        return figure(own) if peer is None or subject == subjects[0] else f"{figure(own)} ({figure(peer / own)}×)"
+        own, first = times[workload, subject], next(it for it in subjects if (workload, it) in times)
+        return figure(own) if subject == first else f"{figure(own)} ({figure(times[workload, first] / own)}×)"
 
     rows = [[labels.workload(name), *(cell(name, subject) for subject in subjects)] for name in workloads]
     return [["ms", *(label(subject, workloads) for subject in subjects)], *rows]
@@ -62,13 +62,12 @@ def by_subject(times: Times, request: str) -> Rows:
 
 
 def versus(times: Times, request: str) -> Rows:
-    """`WORKLOAD/SUBJECT/PEER,...`: a row for each, beside libcu++ and that peer."""
-    rows = [["Workload", "Ours", "ms", "Over libcu++", "Hand-written C++", "Over that"]]
-    for name, subject, peer in (entry.split("/") for entry in names(request)):
+    """`API/WORKLOAD/SUBJECT/LIBRARY/EXPERT,...`: a row for each. One of the two peers may be left empty."""
+    rows = [["Ours", "Workload", "ms", "NVIDIA's library", "Speed beside it", "Expert C++", "Speed beside it"]]
+    for api, name, subject, *peers in (entry.split("/") for entry in names(request)):
         own = time(times, name, subject)
-        over_library, over_peer = (f"{figure(time(times, name, other) / own)}×" for other in ("libcu++", peer))
-        ours, theirs = (label(it, [name]) for it in (subject, peer))
-        rows.append([labels.workload(name), ours, figure(own), over_library, theirs, over_peer])
+        cells = [[label(it, [name]), f"{time(times, name, it) / own:.2f}×"] if it else ["", ""] for it in peers]
+        rows.append([f"`{api}`", labels.workload(name), figure(own), *cells[0], *cells[1]])
     return rows
 
 

@@ -37,7 +37,7 @@ for run in {memcheck,racecheck,synccheck}-sm{75,80}; do
     fi
     if [[ $run == synccheck-* ]]; then
         # It objects when lanes reach a vote from two call sites, as an unaligned barrier allows.
-        excluded+=(kns=_in_both_arms)
+        excluded+=(kns=_in_both_arms kne=barrier_in_other_rounds)
     fi
     if [[ $run == synccheck-sm80 ]]; then
         # It reports a missing wait at the arrival after `cp.async.mbarrier.arrive`, even in the first phase.

@@ -168,16 +168,6 @@ impl Bench {
         Ok(())
     }
 
-    /// Lets the time of `variant`, if it was measured, count as one of `subject` too.
-    pub fn count_for(&self, workload: &str, variant: &str, subject: &str) {
-        let is_it = |row: &&Value| row["workload"] == workload && row["subject"] == variant;
-        let median =
-            self.rows.borrow().iter().find(is_it).and_then(|row| row["median_ms"].as_f64());
-        if let Some(median) = median {
-            self.record(workload, subject, median);
-        }
-    }
-
     fn record(&self, workload: &str, subject: &str, median: f64) {
         let mut rows = self.rows.borrow_mut();
         match rows.iter_mut().find(|row| row["workload"] == workload && row["subject"] == subject) {

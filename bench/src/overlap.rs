@@ -99,9 +99,9 @@ fn meet_in_grid(bench: &Bench) -> Result<()> {
     const ROUNDS: u32 = 200;
     let (device, blocks) = (&bench.device, bench.device.info().multiprocessors);
     let (threads, count) = (blocks * THREADS as u32, device.zeroed(1)?);
-    let (theirs, ours) =
-        (device.zeroed::<u64>(1)?, device.upload(&[SplitBarrier::new(threads as usize)])?);
-    let [count_at, barrier_at] = [count.as_slice().address(), theirs.as_slice().address()];
+    // A word's time depends on its address, so the two take turns at one.
+    let ours = device.zeroed::<SplitBarrier>(1)?;
+    let [count_at, barrier_at] = [count.as_slice().address(), ours.as_slice().address()];
     let expected = [ROUNDS.min(threads.div_ceil(131))];
     // SAFETY: the buffers have the peer's sizes, and outlive the stream's work.
     peer(unsafe { peer_init_grid_barrier(barrier_at, threads, bench.stream()) })?;
@@ -109,6 +109,7 @@ fn meet_in_grid(bench: &Bench) -> Result<()> {
     let launch =
         || peer(unsafe { peer_meet_in_grid(count_at, barrier_at, ROUNDS, blocks, bench.stream()) });
     measure(bench, [NAME, "libcu++"], (&count, &expected), launch)?;
+    ours.copy_from(&[SplitBarrier::new(threads as usize)])?;
     let launch =
         device.launch(kernels::meet_in_grid(&count, &ours, ROUNDS)).grid(blocks).block(THREADS);
     measure(bench, [NAME, "warpsync"], (&count, &expected), || enqueue(&launch))

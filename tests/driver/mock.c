@@ -85,7 +85,7 @@ CALL(cuDevicePrimaryCtxSetFlags_v2, (int card, unsigned flags))
 CALL(cuCtxGetCurrent, (void **context), *context = current)
 CALL(cuCtxSetCurrent, (void *context), current = context)
 CALL(cuCtxGetDevice, (int *card), *card = (int)((intptr_t)current - 1))
-CALL(cuCtxGetId, (void *context, uint64_t *id), *id = context || current ? resets + 1 : 0)
+CALL(cuCtxGetId, (void *context, uint64_t *id), *id = resets)
 CALL(cuCtxGetLimit, (size_t *bytes, int limit), *bytes = stack_limit)
 CALL(cuCtxSetLimit, (int limit, size_t bytes), stack_limit = bytes)
 

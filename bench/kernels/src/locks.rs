@@ -18,9 +18,11 @@ pub struct Load {
 }
 
 impl Load {
-    /// The lock of the grid's thread `rank` in one round.
+    /// The lock of the grid's thread `rank` in one round. One multiplication would spread a warp's
+    /// choices more evenly than chance does.
     pub fn lock_of(self, rank: u32, round: u32) -> usize {
-        ((rank * self.rounds + round).wrapping_mul(2_654_435_761) >> 12 & self.lock_mask) as usize
+        let mix = |bits: u32| (bits ^ bits >> 16).wrapping_mul(2_654_435_761);
+        (mix(mix(mix(rank * self.rounds + round + 1))) >> 12 & self.lock_mask) as usize
     }
 
     /// The locks that are used. The compiler then checks their bounds once, outside the loop.

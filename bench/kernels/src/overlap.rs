@@ -87,9 +87,10 @@ pub fn meet_in_grid(
     rounds: u32,
     grid: SyncGrid,
 ) {
-    for round in 0..rounds as usize {
-        barrier.at(0).arrive_and_wait();
-        if grid.rank() == round * 131 {
+    let (barrier, rank) = (barrier.at(0), grid.rank() as u32);
+    for round in 0..rounds {
+        barrier.arrive_and_wait();
+        if rank == round.wrapping_mul(131) {
             count.write(0, count.read(0) + 1);
         }
     }

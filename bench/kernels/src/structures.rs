@@ -1,11 +1,11 @@
 //! One hot structure that every thread changes. `../../peers/modules/structures.cu` has the same in
 //! CUDA C++. Each thread takes its request from `io`, and leaves its reply there.
 
-use warpsync_kernels::collective::{Min, Team};
+use warpsync_kernels::collective::Min;
 use warpsync_kernels::group::Warp;
 use warpsync_kernels::{
-    BoundedQueue, CellLock, Collective, Combine, CombineByWarp, Combiner, Global, Group, Lanes,
-    Merge, Mutex, PayloadGuard, PayloadMutex, Plain, Shared, block, items, kernel, plain,
+    BlockTeam, BoundedQueue, CellLock, Collective, Combine, CombineByWarp, Combiner, Global, Group,
+    Lanes, Merge, Merger, Mutex, PayloadGuard, PayloadMutex, Plain, Shared, items, kernel, plain,
 };
 
 use crate::locks::rank;
@@ -15,10 +15,6 @@ pub const THREADS: usize = 256;
 
 fn exchange<M: Plain>(io: Global<M>, apply: impl FnOnce(M) -> M) {
     io.write(rank() as usize, apply(io.read(rank() as usize)));
-}
-
-fn team(scratch: Shared<u32>) -> Team {
-    block().exactly::<THREADS>().using(scratch)
 }
 
 /// A number that each request `r` multiplies by `r | 1` and then adds `r` to. The reply is the old one.
@@ -190,10 +186,10 @@ impl CombineByWarp for Rows {
     }
 }
 
-/// Kernels that each get a request applied in one way. `$team` is there if it has scratch.
+/// Kernels that each get a request applied in one way. Those that name a `$team` have one.
 macro_rules! ways {
     ($(
-        $kernel:ident($home:ident: $type:ty, $request:ident: $message:ty $(, $team:ident: $words:expr)?)
+        $kernel:ident($home:ident: $type:ty, $request:ident: $message:ty $(, $team:ident: $room:ty)?)
         $body:block
     )*) => {$(
         #[doc = concat!("Each thread's request goes to one `", stringify!($type), "`.")]
@@ -201,10 +197,9 @@ macro_rules! ways {
         pub fn $kernel(
             $home: Global<$type>,
             io: Global<$message>,
-            $(#[shared($words)] $team: Shared<u32>,)?
+            $($team: BlockTeam<THREADS, u32, $room>,)?
         ) {
             let $home = $home.at(0);
-            $(let $team = team($team);)?
             exchange(io, |$request| $body);
         }
     )*};
@@ -236,7 +231,7 @@ ways! {
         state.apply_warp(Some(request)).unwrap_or(0)
     }
     affine_block_combiner(
-        state: Combiner<Affine>, request: u32, team: Combiner::<Affine>::block_scratch(THREADS)
+        state: Combiner<Affine>, request: u32, team: Combiner<Affine>
     ) {
         state.apply_block(team, Some(request)).unwrap_or(0)
     }
@@ -244,16 +239,20 @@ ways! {
         state.apply_warp_merged(Some([request | 1, request])).unwrap_or(0)
     }
     affine_block_merged(
-        state: Combiner<Maps>, request: u32, team: Combiner::<Maps>::merged_scratch()
+        state: Combiner<Maps>, request: u32, team: Combiner<Maps>
     ) {
         state.apply_block_merged(team, Some([request | 1, request])).unwrap_or(0)
+    }
+
+    affine_merger(state: Merger<Maps>, request: u32, team: Merger<Maps>) {
+        state.apply(team, Some([request | 1, request])).unwrap_or(0)
     }
 
     sums_warp_combiner(state: Combiner<Sums>, terms: Sums) {
         state.apply_warp(Some(terms)).unwrap_or(terms)
     }
     sums_block_combiner(
-        state: Combiner<Sums>, terms: Sums, team: Combiner::<Sums>::block_scratch(THREADS)
+        state: Combiner<Sums>, terms: Sums, team: Combiner<Sums>
     ) {
         state.apply_block(team, Some(terms)).unwrap_or(terms)
     }
@@ -272,16 +271,16 @@ ways! {
         heap.apply_warp(Some(key)).unwrap_or(0)
     }
     heap_block_combiner(
-        heap: Combiner<Heap>, key: u32, team: Combiner::<Heap>::block_scratch(THREADS)
+        heap: Combiner<Heap>, key: u32, team: Combiner<Heap>
     ) {
         heap.apply_block(team, Some(key)).unwrap_or(0)
     }
     heap_turning_away(
-        heap: Combiner<ScreenedHeap>, key: u32, team: Combiner::<Heap>::block_scratch(THREADS)
+        heap: Combiner<ScreenedHeap>, key: u32, team: Combiner<Heap>
     ) {
         heap.apply_block(team, Some(key)).unwrap_or(0)
     }
-    rows_by_warp(rows: Combiner<Rows>, key: u32, team: Combiner::<Rows>::block_scratch(THREADS)) {
+    rows_by_warp(rows: Combiner<Rows>, key: u32, team: Combiner<Rows>) {
         rows.apply_block_by_warp(team, Some(key)).unwrap_or(0)
     }
 

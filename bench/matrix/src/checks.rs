@@ -8,15 +8,21 @@ fn indices(len: usize) -> impl Iterator<Item = usize> {
     (grid().rank()..len).step_by(grid().size())
 }
 
-/// Counts the places at which `found` differs from `expected`, repeated to its length. If they
-/// `are_floats`, by more than a part in 10,000.
+/// Counts the places at which `found` differs from `expected`, repeated to its length. A `likeness` of
+/// 1, 2 or 3 allows for the rounding of sums of `f16`, `f32` or `f64`.
 #[kernel]
-pub fn count_wrong(found: Global<u32>, expected: Global<u32>, are_floats: u32, wrong: Global<u32>) {
+pub fn count_wrong(found: Global<u32>, expected: Global<u32>, likeness: u32, wrong: Global<u32>) {
     for index in indices(found.len()) {
-        let words = [found.read(index), expected.read(index % expected.len())];
-        let [found, expected] = words.map(f32::from_bits);
-        let is_near = are_floats != 0 && (found - expected).abs() <= 1e-4 * expected;
-        if words[0] != words[1] && !is_near {
+        let (found, expected) = (found.read(index), expected.read(index % expected.len()));
+        let is_near = match likeness {
+            0 => found == expected,
+            1 => [0, 16]
+                .iter()
+                .all(|bits| ((found >> bits) as u16).abs_diff((expected >> bits) as u16) <= 8),
+            2 => found.abs_diff(expected) <= 400,
+            _ => index % 2 == 0 || found.abs_diff(expected) <= 1,
+        };
+        if !is_near {
             wrong.atomic(0).fetch_add(1, Relaxed);
         }
     }

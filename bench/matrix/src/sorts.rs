@@ -2,9 +2,9 @@
 
 use bytemuck::{bytes_of, bytes_of_mut, pod_read_unaligned};
 use pastey::paste;
-use warpsync_kernels::collective::radix_sort_scratch;
+use warpsync_kernels::collective::Sorting;
 use warpsync_kernels::items::each;
-use warpsync_kernels::{Global, Group, Plain, Shared, block, grid, kernel};
+use warpsync_kernels::{BlockTeam, Global, Group, Plain, grid, kernel};
 
 use crate::rank;
 
@@ -41,14 +41,13 @@ macro_rules! sorts {
     ($what:ident, $key:ident, $value:ty, $threads:literal, $items:literal) => {
         paste! {
             /// All the keys come first in a buffer, and then any values.
-            #[kernel(max_threads = $threads)]
+            #[kernel]
             pub fn [<sort_ $what _ $key _ $threads x $items>](
                 input: Global<u32>,
                 output: Global<u32>,
                 rounds: u32,
-                #[shared(radix_sort_scratch::<$key, $value>($threads, $items))] scratch: Shared<u32>,
+                team: BlockTeam<$threads, u32, Sorting<$key, $value, $items>>,
             ) {
-                let team = block().exactly::<$threads>().using(scratch);
                 let middle = grid().dim()[0] as usize * $threads * size_of::<[$key; $items]>() / 4;
                 let mut keys: [$key; $items] = read(input, 0);
                 let mut values: [$value; $items] = read(input, middle);

@@ -10,11 +10,13 @@ struct Layout {
   u32 stride, gap;
 };
 
+DEVICE u32 mix(u32 bits) { return (bits ^ bits >> 16) * 2654435761u; }
+
 template <class Lock>
 DEVICE void count(u32* words, Layout layout, Load load) {
   if (threadIdx.x >= load.takers) return;
   for (u32 round = 0; round < load.rounds; ++round) {
-    u32* word = words + ((grid_rank() * load.rounds + round) * 2654435761u >> 12 & load.lock_mask) * layout.stride;
+    u32* word = words + (mix(mix(mix(grid_rank() * load.rounds + round + 1))) >> 12 & load.lock_mask) * layout.stride;
     Lock::with(word, word + layout.gap, [](u32& count) { count += 1; });
   }
 }

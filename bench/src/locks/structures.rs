@@ -94,7 +94,10 @@ fn affine(
     work.ours("block-combiner", STATE, |home, io| kernels::affine_block_combiner(home, io))?;
     work.peer("block-look-back", "affine_look_back", STATE)?;
     work.ours("warp-merged", STATE, |home, io| kernels::affine_warp_merged(home, io))?;
-    work.ours("block-merged", STATE, |home, io| kernels::affine_block_merged(home, io))?;
+    work.ours("combiner-block-merged", STATE, |home, io| kernels::affine_block_merged(home, io))?;
+    // A merger's state is in its newest slot, each of which has four words.
+    let newest = STATE + 4 * ((requests.len() / THREADS - 1) % 2048);
+    work.ours("block-merged", newest, |home, io| kernels::affine_merger(home, io))?;
 
     let check = |state: &[u32], met| is_one_chain(requests, state[0], met, u32::wrapping_add);
     let floors = Workload { check: &check, ..work };

@@ -32,7 +32,10 @@ struct Modules {
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
-    if !["matrix-", "once-", "scan-"].iter().any(|prefix| bench.wants_some(prefix)) {
+    if !["matrix-", "once-", "warp-", "block-sort-", "scan-"]
+        .iter()
+        .any(|prefix| bench.wants_some(prefix))
+    {
         return Ok(());
     }
     let load = |cubin: &[u8]| Module::from_cubin(cubin, &[]);
@@ -74,7 +77,16 @@ struct Trial<'a> {
     len: usize,
     /// For each part of the output in turn, its words and what should repeat through it.
     expected: Vec<(usize, Buffer<u32>)>,
-    are_floats: bool,
+    likeness: Likeness,
+}
+
+/// How near a result must be. These are the numbers that `count_wrong` takes.
+#[derive(Clone, Copy)]
+enum Likeness {
+    Equal,
+    F16,
+    F32,
+    F64,
 }
 
 impl Trial<'_> {
@@ -121,7 +133,7 @@ impl Trial<'_> {
         require_none_wrong(bench, |wrong| {
             for (len, expected) in &self.expected {
                 let (at, period) = (expected.as_slice().address(), expected.len());
-                let (module, floats) = (&self.modules.sm80[0], u32::from(self.are_floats));
+                let (module, likeness) = (&self.modules.sm80[0], self.likeness as u32);
                 // SAFETY: these are the kernel's parameters, and the parts lie inside the output.
                 unsafe {
                     launch!(
@@ -134,7 +146,7 @@ impl Trial<'_> {
                         *len,
                         at,
                         period,
-                        floats,
+                        likeness,
                         wrong,
                         1_usize
                     )

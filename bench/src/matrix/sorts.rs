@@ -6,7 +6,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use warpsync::cust::sys::CUstream;
 
-use super::{Modules, Trial};
+use super::{Likeness, Modules, Trial};
 use crate::harness::Bench;
 
 unsafe extern "C" {
@@ -35,7 +35,7 @@ pub(super) fn run(bench: &Bench, modules: &Modules) -> Result<()> {
         let more = MORE_SHAPES.into_iter().filter(|_| (what, bits) == ("keys", 32));
         let mut shapes: Vec<_> = SHAPES.into_iter().chain(more).collect();
         shapes.sort_unstable();
-        if bench.wants_some("matrix-sort") || bench.wants_some("once-sort") {
+        if bench.wants_some("block-sort-") {
             measure(bench, modules, what, bits, &shapes)?;
         }
     }
@@ -67,7 +67,7 @@ fn measure(
 
     for &(threads, items) in shapes {
         let shape = format!("{what}-u{bits}-{threads}x{items}");
-        for (mode, rounds) in [("matrix", 4), ("once", 1)] {
+        for (mode, rounds) in [("", 4), ("once-", 1)] {
             let mut sorted = pairs.clone();
             for block in sorted.chunks_mut(threads * items) {
                 (0..rounds).for_each(|_| sort_and_scramble(block, mask));
@@ -76,7 +76,7 @@ fn measure(
             let trial = Trial {
                 bench,
                 modules,
-                workload: &format!("{mode}-sort-{shape}"),
+                workload: &format!("block-sort-{mode}{shape}"),
                 blocks: KEYS / (threads * items),
                 threads,
                 rounds,
@@ -84,10 +84,10 @@ fn measure(
                 output: &output,
                 len: input.len(),
                 expected: parts(&sorted).iter().map(upload).collect::<Result<_>>()?,
-                are_floats: false,
+                likeness: Likeness::Equal,
             };
             trial.theirs(cub_sort, &shape)?;
-            trial.ours("warpsync", &format!("sort_{shape}").replace('-', "_"))?;
+            trial.ours("team", &format!("sort_{shape}").replace('-', "_"))?;
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
-use warpsync_bench_kernels::top::{MAX_TOP, TOP_BLOCK, find_top};
+use warpsync_bench_kernels::top::{MAX_TOP, find_top};
 use warpsync_bench_kernels::word_table::count_words;
 
 use crate::PTX;
@@ -88,7 +88,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     reset_ours().and_then(|()| run())?;
     let (top, mut best) = (device.zeroed(1)?, expected.clone());
     best.sort_by_key(|&(_, count)| Reverse(count));
-    let finding = device.launch(find_top(&counters, &top)).block(TOP_BLOCK);
+    let finding = device.launch(find_top(&counters, &top));
     let finding = finding.grid(device.info().multiprocessors);
     let check_top = || {
         let found = top.read(0)?.into_inner().entries.map(|it| (it.first, it.count));

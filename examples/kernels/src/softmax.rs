@@ -1,9 +1,9 @@
 //! The softmax of each row of a matrix. A block holds a row in registers, so it reads it once.
 
-use warpsync_kernels::collective::{Max, Sum, scan_scratch};
+use warpsync_kernels::collective::{Max, Sum};
 use warpsync_kernels::items::{self, each, unroll};
 use warpsync_kernels::maths::{Float, f16};
-use warpsync_kernels::{Collective, Global, Group, Shared, block, kernel};
+use warpsync_kernels::{BlockTeam, Collective, Global, Group, block, kernel};
 
 /// The threads of a block.
 pub const THREADS: usize = 256;
@@ -15,15 +15,14 @@ pub const MAX_COLUMNS: usize = 4096;
 pub const COLUMN_STEP: usize = 8;
 
 /// Launch a block for each row. Each thread takes `VECTORS` vectors of `N` elements.
-#[kernel(max_threads = THREADS, min_blocks = BLOCKS, instances(<f32, 4, 4>, <f16, 8, 2>))]
+#[kernel(min_blocks = BLOCKS, instances(<f32, 4, 4>, <f16, 8, 2>))]
 pub fn softmax_rows<T: Float<Wide = f32>, const N: usize, const VECTORS: usize>(
     input: Global<T>,
     output: Global<T>,
     columns: u32,
-    #[shared(scan_scratch::<f32>(THREADS))] scratch: Shared<u32>,
+    team: BlockTeam<THREADS, f32>,
 ) {
     const { assert!(N * VECTORS * THREADS == MAX_COLUMNS) };
-    let team = block().exactly::<THREADS>().using(scratch);
     let columns = columns as usize;
     assert!(
         (N..=MAX_COLUMNS).contains(&columns) && columns.is_multiple_of(N),

@@ -2,7 +2,7 @@
 
 use warpsync_kernels::group::Warp;
 use warpsync_kernels::{
-    Combine, CombineByWarp, Combiner, Global, Group, Shared, block, grid, kernel, plain,
+    BlockTeam, Combine, CombineByWarp, Combiner, Global, Group, Shared, block, grid, kernel, plain,
 };
 
 use crate::word_table::Counter;
@@ -10,7 +10,7 @@ use crate::word_table::Counter;
 /// The most words that [`Top`] keeps.
 pub const MAX_TOP: usize = 100;
 
-/// The most threads in a block of [`find_top`].
+/// The threads in a block of [`find_top`].
 pub const TOP_BLOCK: usize = 512;
 
 /// A word and its count.
@@ -100,7 +100,7 @@ fn best_below(table: Global<Counter>, limit: u64) -> Entry {
 pub fn find_top(
     table: Global<Counter>,
     top: Global<Combiner<Top>>,
-    #[shared(Combiner::<Top>::block_scratch(TOP_BLOCK))] scratch: Shared<u32>,
+    team: BlockTeam<TOP_BLOCK, u32, Combiner<Top>>,
 ) {
     let (mut offered, mut to_beat) = (u64::MAX, 0);
     loop {
@@ -109,7 +109,7 @@ pub fn find_top(
         if !block().any(next.is_some()) {
             return;
         }
-        let reply = top.at(0).apply_block_by_warp(block().using(scratch), next);
+        let reply = top.at(0).apply_block_by_warp(team, next);
         (offered, to_beat) = (next.map_or(0, Entry::rank), reply.unwrap_or(to_beat));
     }
 }

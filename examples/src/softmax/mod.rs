@@ -50,7 +50,7 @@ fn run<T: Float<Wide = f32>, const N: usize, const VECTORS: usize>(
     let (input, output) = (device.upload(&matrix)?, device.unwritten(matrix.len())?);
     let launch = device.launch(softmax_rows::<T, N, VECTORS>(&input, &output, columns as u32));
     // SAFETY: the PTX is that of the example kernels, and each thread has its own elements.
-    unsafe { launch.grid(rows.len()).block(THREADS).run(&crate::PTX) }?;
+    unsafe { launch.grid(rows.len()).run(&crate::PTX) }?;
 
     let output = output.to_vec()?;
     let checked = output.chunks(columns).zip(expected).map(|(found, expected)| {

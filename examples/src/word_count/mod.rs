@@ -53,7 +53,7 @@ pub fn count<'a>(device: &Device, words: &'a Words, buckets: Option<u32>) -> Res
     );
     let blocks = table.len().div_ceil(TOP_BLOCK).clamp(1, device.info().multiprocessors as usize);
     // SAFETY: as above.
-    unsafe { device.launch(find_top(&table, &top)).grid(blocks).block(TOP_BLOCK).run(&PTX)? };
+    unsafe { device.launch(find_top(&table, &top)).grid(blocks).run(&PTX)? };
 
     let expected = count_on_cpu(words);
     let mut found = table.to_vec()?;

@@ -134,12 +134,12 @@ fn a_thread_that_holds_several_of_the_top_words_offers_them_all() {
     let owners = device.hash_map(150).unwrap();
     let counting = device.launch(count_words(&text, &starts, &owners, &table, &full));
     counting.grid(bytes.len().div_ceil(64)).block(64).simulate().unwrap();
-    for (blocks, threads) in [(1, 1), (3, 5), (2, 40)] {
+    for blocks in [1, 3] {
         let top = device.zeroed(1).unwrap();
-        device.launch(find_top(&table, &top)).grid(blocks).block(threads).simulate().unwrap();
+        device.launch(find_top(&table, &top)).grid(blocks).simulate().unwrap();
         let entries = top.read(0).unwrap().into_inner().entries;
         let found = entries.map(|entry| (bytes[entry.first as usize], entry.count));
-        assert_eq!(found, expected[..MAX_TOP], "{blocks} x {threads}");
+        assert_eq!(found, expected[..MAX_TOP], "{blocks} blocks");
     }
 }
 

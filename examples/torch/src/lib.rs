@@ -57,11 +57,7 @@ fn cross_entropy_of<T: Float>(
     };
     let launch = stream.launch(kernels::cross_entropy(scores, labels, losses, classes));
     // SAFETY: the kernel is checked, and `losses` is a new tensor.
-    if rows == 0 {
-        Ok(())
-    } else {
-        unsafe { launch.grid(rows).block(kernels::THREADS).enqueue(&PTX) }
-    }
+    if rows == 0 { Ok(()) } else { unsafe { launch.grid(rows).enqueue(&PTX) } }
 }
 
 fn running_total_of<T: Number>(

@@ -2,7 +2,7 @@
 
 use warpsync::Error;
 use warpsync::check::{Options, explore};
-use warpsync_torch_example_kernels::{THREADS, cross_entropy};
+use warpsync_torch_example_kernels::cross_entropy;
 
 #[test]
 fn the_loss_is_right_and_a_bad_label_panics() {
@@ -12,7 +12,7 @@ fn the_loss_is_right_and_a_bad_label_panics() {
             let (input, losses) = (device.upload(&scores)?, device.unwritten(2)?);
             let on_device = device.upload(&labels)?;
             let call = cross_entropy(&input, &on_device, &losses, 300);
-            device.launch(call).grid(2).block(THREADS).simulate()?;
+            device.launch(call).grid(2).simulate()?;
             for ((row, label), loss) in scores.chunks(300).zip(labels).zip(losses.to_vec()?) {
                 let sum: f64 = row.iter().map(|score| (score - row[label as usize]).exp()).sum();
                 approx::assert_relative_eq!(loss, sum.ln(), max_relative = 1e-12);

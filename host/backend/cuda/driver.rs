@@ -106,7 +106,7 @@ pub(super) fn has_ended(query: Outcome) -> Outcome<bool> {
 ///
 /// # Safety
 ///
-/// The context is alive, is a primary one, or is null for the current one.
+/// The context is alive, or is a primary one.
 pub(super) unsafe fn context_id(context: CUcontext) -> Outcome<u64> {
     static FOUND: OnceLock<Option<unsafe extern "C" fn(CUcontext, *mut u64) -> u32>> =
         OnceLock::new();

@@ -12,8 +12,6 @@ use super::driver::{self, Outcome, get};
 pub(super) struct Current(CUcontext);
 
 impl Current {
-    pub const ALREADY: Self = Self(ptr::null_mut());
-
     /// # Safety
     ///
     /// The context is alive.
@@ -21,7 +19,7 @@ impl Current {
         // SAFETY: the pointer is to a local.
         let previous = get(|previous| unsafe { driver::cuCtxGetCurrent(previous) })?;
         if previous == context {
-            return Ok(Self::ALREADY);
+            return Ok(Self(ptr::null_mut()));
         }
         // SAFETY: the caller's promise.
         unsafe { driver::cuCtxSetCurrent(context) }.map(|()| Self(previous))

@@ -1,7 +1,6 @@
 //! A context, which any number of threads and streams may use.
 
 use std::mem::ManuallyDrop;
-use std::ptr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -66,13 +65,6 @@ impl Session {
     #[inline]
     pub fn enter(&self) -> Result<Current> {
         self.card.require_not_lost()?;
-        // One call shows the usual case: the current context has our id, which no other ever has.
-        // SAFETY: null stands for the current context.
-        if self.context_id != 0
-            && unsafe { driver::context_id(ptr::null_mut()) } == Ok(self.context_id)
-        {
-            return Ok(Current::ALREADY);
-        }
         self.require_not_reset()?;
         // SAFETY: the context outlives the session.
         unsafe { Current::enter(self.context) }.map_err(self.card.failed("use the GPU's context"))

@@ -2,24 +2,24 @@
 
 #![no_std]
 
-use warpsync_kernels::collective::{Max, Sum, scratch_for};
+use warpsync_kernels::collective::{Max, Sum};
 use warpsync_kernels::maths::{Float, f16};
-use warpsync_kernels::{Collective, Global, Group, Shared, block, kernel};
+use warpsync_kernels::{BlockTeam, Collective, Global, Group, block, kernel};
 
 /// The threads of a block.
-pub const THREADS: usize = 128;
+const THREADS: usize = 128;
 
 /// Sets each of `losses` to minus the log of the softmax of its row, at its label. Launch a block
 /// for each row.
-#[kernel(max_threads = THREADS, instances(<f16>, <f32>, <f64>))]
+#[kernel(instances(<f16>, <f32>, <f64>))]
 pub fn cross_entropy<T: Float>(
     scores: Global<T>,
     labels: Global<i64>,
     losses: Global<T>,
     classes: usize,
-    #[shared(scratch_for::<f64>())] scratch: Shared<u32>,
+    team: BlockTeam<THREADS, T::Wide>,
 ) {
-    let (team, row) = (block().using(scratch), block().index());
+    let row = block().index();
     let label = labels.read(row) as usize;
     assert!(label < classes, "a label is not one of the classes");
     let scores = scores.slice(row * classes..(row + 1) * classes);
