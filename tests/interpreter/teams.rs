@@ -34,8 +34,7 @@ fn the_ledger_finds_who_has_left_and_has_no_race() {
         [(0, [128, 160]), (0, [37, 38]), (1, [64, 96]), (2, [32, 64]), (4, [0, 1]), (5, [9, 10])]
     {
         assert!(is_found(run(&ptx::CASES, 0, which, gone)), "call {which}");
-        // The checker may give a stale word, since a thread that has left is at no barrier.
-        assert!((0..8).any(|seed| is_found(run(&ledger, seed, which, gone))), "call {which}");
+        assert!((0..3).all(|seed| is_found(run(&ledger, seed, which, gone))), "call {which}");
     }
     for (which, gone) in
         [(0, [0, 0]), (1, [0, 0]), (2, [64, 160]), (3, [64, 160]), (4, [1, 100]), (5, [32, 100])]

@@ -9,9 +9,7 @@
 
 use std::fmt::Write;
 
-use warpsync_module::names::{
-    ALLOW_RACES, CHECK_RACES, DYNAMIC_SHARED, INTERPRETED, MEET, SHARED_ARRAY,
-};
+use warpsync_module::names::{DYNAMIC_SHARED, INTERPRETED, MEET, SHARED_ARRAY};
 use warpsync_module::ptx::{
     self, Edits, Function, Instruction, ItemKind, Module, Statement, StatementKind,
 };
@@ -37,6 +35,10 @@ const PLACE: &str = "mov.u32 %ledger_rank, %tid.z; mov.u32 %ledger_size, %ntid.y
     mad.lo.u32 %ledger_rank, %ledger_rank, %ledger_size, %ledger_word; \
     mov.u32 %ledger_next, %ntid.x; mov.u32 %ledger_word, %tid.x; \
     mad.lo.u32 %ledger_rank, %ledger_rank, %ledger_next, %ledger_word; shr.u32 %ledger_warp, %ledger_rank, 5;";
+/// Lanes that end together have made as many calls, so the lowest speaks for them. It uses
+/// read-modify-writes, since compute-sanitizer takes atomic loads and stores for a race.
+const ELECT: &str = "activemask.b32 %ledger_word; mov.u32 %ledger_at, %lanemask_lt; \
+    and.b32 %ledger_word, %ledger_word, %ledger_at; setp.ne.u32 %ledger_is, %ledger_word, 0; @%ledger_is ret;";
 const NEIGHBOURS: &str = "mul.lo.u32 %ledger_size, %ledger_size, %ledger_next; mov.u32 %ledger_word, %ntid.z; \
     mad.lo.u32 %ledger_size, %ledger_size, %ledger_word, 31; shr.u32 %ledger_size, %ledger_size, 5; \
     add.u32 %ledger_next, %ledger_warp, 1; setp.eq.u32 %ledger_is, %ledger_next, %ledger_size; \
@@ -134,13 +136,13 @@ impl<'a> Kernel<'a, '_> {
             // A count is odd, so 0 says that none of the warp has ended.
             _ = write!(
                 opening,
-                "\n\tmov.u32 {calls}, 1; mov.u32 {last}, 0; {own} @!%ledger_is_off st.shared.u32 [%ledger_at], 0;"
+                "\n\tmov.u32 {calls}, 1; mov.u32 {last}, 0; {own} @%ledger_is st.shared.u32 [%ledger_at], 0;"
             );
             for warp in warps {
                 _ = write!(
                     checks,
                     "\n\t{} mov.u32 %ledger_word, 0; setp.ne.u32 %ledger_is, {calls}, 1; \
-                     @%ledger_is ld.volatile.shared.u32 %ledger_word, [%ledger_at]; \
+                     @%ledger_is atom.relaxed.cta.shared.or.b32 %ledger_word, [%ledger_at], 0; \
                      setp.ne.u32 %ledger_is, %ledger_word, 0; \
                      setp.ne.and.u32 %ledger_is, %ledger_word, {calls}, %ledger_is; @%ledger_is bra $ledger_left{kind};",
                     point(warp)
@@ -149,7 +151,7 @@ impl<'a> Kernel<'a, '_> {
             let most = if is_one_thread { 0 } else { u32::MAX };
             _ = write!(
                 closing,
-                "\n\t{own} setp.le.u32 %ledger_is, %ledger_rank, {most}; @%ledger_is st.volatile.shared.u32 [%ledger_at], {calls};"
+                "\n\t{own} setp.le.u32 %ledger_is, %ledger_rank, {most}; @%ledger_is atom.relaxed.cta.shared.exch.b32 %ledger_word, [%ledger_at], {calls};"
             );
             _ = write!(failures, "\n$ledger_left{kind}:{}\n\ttrap;", self.repeated(&sites, &last));
         }
@@ -185,13 +187,14 @@ impl<'a> Kernel<'a, '_> {
                 head,
                 ".reg .pred %ledger_is; .reg .b32 %ledger_calls<4>, %ledger_last<4>, %ledger_rank, %ledger_size, \
                  %ledger_warp, %ledger_next, %ledger_previous, %ledger_at, %ledger_word;\n\t{PLACE}\n\t\
-                 {ALLOW_RACES}{opening}\n\t{CHECK_RACES}\n\t@!%ledger_is_off bar.warp.sync -1;\n\t"
+                 and.b32 %ledger_word, %ledger_rank, 31; setp.eq.and.u32 %ledger_is, %ledger_word, 0, !%ledger_is_off;\
+                 {opening}\n\t@!%ledger_is_off bar.warp.sync -1;\n\t"
             );
             for (&at, end) in ends.iter().filter_map(|at| Some((at, self.instruction(*at)?))) {
                 edits.replace(self.body[at].span.clone(), format!("{}bra $ledger_end;", end.guard));
             }
             let tail = format!(
-                "\n$ledger_end:\n\t@%ledger_is_off ret;\n\t{PLACE}\n\t{NEIGHBOURS}{checks}{closing}\n\tret;{failures}"
+                "\n$ledger_end:\n\t@%ledger_is_off ret;\n\t{ELECT}\n\t{PLACE}\n\t{NEIGHBOURS}{checks}{closing}\n\tret;{failures}"
             );
             edits.insert(self.body[self.body.len() - 1].span.end, tail);
         }
