@@ -19,7 +19,6 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use warpsync_module::target::Target;
 
 use modules::{GENERATED, MODULES, Shipped};
 
@@ -37,7 +36,7 @@ fn main() -> Result<()> {
             println!("cargo::metadata=include={}", out.display());
         }
         let mut rows = String::new();
-        for (target, text) in Target::shipped().into_iter().zip(texts) {
+        for (&target, text) in module.targets.iter().zip(texts) {
             fs::write(module.file(&out, target), text)?;
             rows += &format!("({target}, include_str!({:?})),", module.file("".as_ref(), target));
         }
@@ -49,9 +48,8 @@ fn main() -> Result<()> {
 /// The module's text for each target that is shipped, or for none.
 #[cfg_attr(feature = "rust-cuda", expect(dead_code, reason = "that compiler makes its own"))]
 fn texts(module: &Shipped, root: &Path) -> Result<Vec<String>> {
-    let committed = Target::shipped()
-        .into_iter()
-        .map(|sm| source::read(&module.file(&root.join(GENERATED), sm)));
+    let committed =
+        module.targets.iter().map(|&sm| source::read(&module.file(&root.join(GENERATED), sm)));
     // A package has no sibling folders, and pins its siblings exactly instead.
     if !root.join("kernels").is_dir() {
         return committed.collect();

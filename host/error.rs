@@ -52,6 +52,19 @@ pub enum Error {
     #[error("a block of {block:?} threads is not this kernel's team, which is a row of {threads}")]
     #[non_exhaustive]
     NotTheTeam { block: [u64; 3], threads: usize },
+    /// The grid is not made of whole clusters.
+    #[error(
+        "a grid that is {width} blocks wide cannot be cut into this kernel's clusters of {cluster}"
+    )]
+    #[non_exhaustive]
+    NotWholeClusters { width: u32, cluster: u32 },
+    /// A kernel has a cluster, and the GPU or the PTX is too old for that.
+    #[error(
+        "`{kernel}` has a cluster, which needs sm_90, but this device would run it as sm_{target}. If \
+         the GPU is sm_90 or later, add 90 to `Builder::targets`"
+    )]
+    #[non_exhaustive]
+    NoClusters { kernel: &'static str, target: u32 },
     /// A block asks for more shared memory than it can have.
     #[error("a block asks for {requested} bytes of shared memory, but the limit is {limit}")]
     #[non_exhaustive]

@@ -22,11 +22,13 @@ const STATIC_SHARED_LIMIT: usize = 48 * 1024;
 pub struct Launch<'a> {
     device: &'a Device,
     call: Call<'a>,
-    grid: Dim,
+    /// `None` is one block, or one cluster.
+    grid: Option<Dim>,
     /// `None` is one thread, or the kernel's team.
     block: Option<Dim>,
     dynamic_shared: usize,
     cooperative: bool,
+    is_dependent: bool,
     time_limit: Option<Duration>,
     is_optimized: bool,
     progress: &'a dyn Fn(u64),
@@ -40,10 +42,11 @@ impl Device {
         Launch {
             device: self,
             call,
-            grid: 1.into(),
+            grid: None,
             block: None,
             dynamic_shared: 0,
             cooperative,
+            is_dependent: false,
             time_limit: self.time_limit,
             is_optimized: true,
             progress: &|_| {},
@@ -57,9 +60,10 @@ fn has_grid_barrier(call: &Call) -> bool {
 }
 
 impl<'a> Launch<'a> {
-    /// The number of blocks: at most 2^31 - 1 by 65,535 by 65,535.
+    /// The number of blocks: at most 2^31 - 1 by 65,535 by 65,535. The width is a multiple of the
+    /// kernel's cluster, if it has one, and by default just that.
     pub fn grid(self, blocks: impl Into<Dim>) -> Self {
-        Self { grid: blocks.into(), ..self }
+        Self { grid: Some(blocks.into()), ..self }
     }
 
     /// The number of threads in a block: at most 1024 in all, and 64 along z. A kernel with a
@@ -76,6 +80,15 @@ impl<'a> Launch<'a> {
     /// Makes all blocks resident at once, or refuses the launch. A `SyncGrid` parameter implies it.
     pub fn cooperative(self) -> Self {
         Self { cooperative: true, ..self }
+    }
+
+    /// Lets it start before the launch just ahead of it on its stream has ended.
+    ///
+    /// Its threads must call `grid().wait_for_previous()` before they use what that one uses, and the
+    /// checker holds them to it. It starts as usual before sm_90, if it is cooperative or comes from a
+    /// loaded module, and if a buffer was made on the stream since that launch.
+    pub fn dependent(self) -> Self {
+        Self { is_dependent: true, ..self }
     }
 
     /// Makes a launch that runs on a GPU for longer than this an [`Error::TimedOut`], which says
@@ -146,7 +159,7 @@ impl<'a> Launch<'a> {
 
     /// As [`run`](Self::run), but on a GPU it returns once the launch is on the device's stream.
     /// [`Device::synchronize`] or the next copy to the host reports a fault. So it does on a
-    /// simulator with [more than one stream](Device::new_stream).
+    /// simulator with [more than one stream](Device::new_stream), or a [dependent](Self::dependent) launch.
     ///
     /// # Safety
     ///
@@ -214,7 +227,12 @@ impl<'a> Launch<'a> {
         let team = descriptor.has_team.then_some(descriptor.max_threads);
         let block = self.block.unwrap_or(team.unwrap_or(1).into());
         team.map(|threads| block.require_row(threads)).transpose()?;
-        let (grid, block) = (self.grid.as_grid()?, block.as_block(descriptor.max_threads)?);
+        let grid = self.grid.unwrap_or(descriptor.cluster.into());
+        let (grid, block) = (grid.as_grid()?, block.as_block(descriptor.max_threads)?);
+        let cluster = descriptor.cluster as u32;
+        if cluster > 1 && !grid[0].is_multiple_of(cluster) {
+            return Err(Error::NotWholeClusters { width: grid[0], cluster });
+        }
         if let Some(&(parameter, _)) =
             self.call.buffers().find(|(_, span)| span.device != self.device.id)
         {
@@ -239,6 +257,8 @@ impl<'a> Launch<'a> {
             block,
             dynamic_shared,
             cooperative,
+            // Two cooperative launches would share their barrier's word, and the GPU's room.
+            is_dependent: self.is_dependent && !cooperative,
             time_limit,
             is_optimized,
             progress,

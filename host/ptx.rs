@@ -22,9 +22,15 @@ impl Ptx {
 
     /// The text for the newest target that a GPU of this compute capability can run.
     pub fn text(&self, capability: u32) -> Option<&'static str> {
+        self.image(capability).map(|(_, text)| text)
+    }
+
+    /// The same, with that target.
+    #[inline]
+    pub(crate) fn image(&self, capability: u32) -> Option<(u32, &'static str)> {
         let usable =
             self.images.iter().filter(|(target, _)| *target <= capability.min(self.newest_target));
-        usable.max_by_key(|(target, _)| *target).map(|(_, text)| *text)
+        usable.max_by_key(|(target, _)| *target).copied()
     }
 
     /// Whether it has no text, as when the build script was not asked to compile any.
@@ -36,10 +42,10 @@ impl Ptx {
         Self { newest_target, ..self }
     }
 
-    /// The text that the interpreter runs.
-    pub(crate) fn newest(&self) -> crate::Result<&'static str> {
+    /// The image that the interpreter runs.
+    pub(crate) fn newest(&self) -> crate::Result<(u32, &'static str)> {
         let capability = if self.is_empty() { Target::OLDEST.sm } else { self.newest_target };
-        self.text(u32::MAX).ok_or(crate::Error::NoPtx { capability })
+        self.image(u32::MAX).ok_or(crate::Error::NoPtx { capability })
     }
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the conformance cases on the GPU under compute-sanitizer's memcheck, racecheck and synccheck,
-# from both images.
+# from each image.
 #
 #   scripts/sanitize.sh [PROGRAM]
 #
@@ -20,7 +20,7 @@ logs=$(mktemp -d)
 trap 'jobs -p | xargs -r kill; rm -r "$logs"' EXIT
 
 declare -A runs
-for run in {memcheck,racecheck,synccheck}-sm{75,80}; do
+for run in {memcheck,racecheck,synccheck}-sm{75,80,90}; do
     excluded=()
     if [[ $run == racecheck-* ]]; then
         # It knows barriers, but not locks in shared memory. The simulator checks those kernels.
@@ -39,7 +39,7 @@ for run in {memcheck,racecheck,synccheck}-sm{75,80}; do
         # It objects when lanes reach a vote from two call sites, as an unaligned barrier allows.
         excluded+=(kns=_in_both_arms kne=barrier_in_other_rounds)
     fi
-    if [[ $run == synccheck-sm80 ]]; then
+    if [[ $run == synccheck-sm[89]0 ]]; then
         # It reports a missing wait at the arrival after `cp.async.mbarrier.arrive`, even in the first phase.
         excluded+=(kne={copy_three_ways,pipeline_of_roles})
     fi

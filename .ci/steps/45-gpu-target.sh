@@ -3,7 +3,7 @@ export PATH=$WARPSYNC_TOOLCHAIN/bin:$PATH RUSTC_BOOTSTRAP=1
 gpu=(--locked -Zbuild-std=core --target nvptx64-nvidia-cuda --target-dir target/gpu-lint)
 no_jump_threading=-Zmir-enable-passes=-JumpThreading
 
-for target in sm_75 sm_80; do
+for target in sm_75 sm_80 sm_90; do
     export RUSTFLAGS="$no_jump_threading -Ctarget-cpu=$target"
     cargo check "${gpu[@]}" --package warpsync-kernels
     cargo clippy "${gpu[@]}" --package warpsync-kernels --package warpsync-cases --package warpsync-shipped --features ops,export -- -D warnings

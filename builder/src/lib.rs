@@ -105,7 +105,7 @@ impl Builder {
     /// The compute capabilities to compile for; the host loads the newest that the GPU can run.
     ///
     /// The default, `[75]`, runs everywhere. Add 80 for faster integer reductions, and for copies
-    /// and split barriers in hardware.
+    /// and split barriers in hardware. Add 90 for clusters, bulk copies and dependent launches.
     #[must_use]
     pub fn targets(mut self, targets: &[u32]) -> Self {
         self.targets = targets.into();

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use warpsync_kernels::__private::{Descriptor, Parameter, Span, Value};
 use warpsync_kernels::Call;
+use warpsync_module::target::HOPPER;
 use warpsync_sim::{Memory, Outcome};
 
 #[cfg(feature = "cuda")]
@@ -207,6 +208,7 @@ pub(crate) struct Plan<'a> {
     pub block: [u32; 3],
     pub dynamic_shared: usize,
     pub cooperative: bool,
+    pub is_dependent: bool,
     #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "a simulator counts steps"))]
     pub time_limit: Option<Duration>,
     #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "a simulator has no optimizer"))]
@@ -221,6 +223,13 @@ pub(crate) struct Plan<'a> {
 impl Plan<'_> {
     fn threads_per_block(&self) -> u32 {
         self.block.iter().product()
+    }
+
+    fn require_target(&self, target: u32) -> Result<()> {
+        if self.descriptor.cluster > 1 && target < HOPPER {
+            return Err(Error::NoClusters { kernel: self.descriptor.name, target });
+        }
+        Ok(())
     }
 
     fn require_resident(&self, limit: u32) -> Result<()> {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use warpsync::verify::{self, Case, Settings, Status, Verdict};
 use warpsync::{Device, Dim, ptx};
 use warpsync_module::manifest::Compiler;
-use warpsync_module::target::Target;
+use warpsync_module::target::SHIPPED;
 
 use crate::{Exit, note};
 
@@ -74,7 +74,7 @@ fn parse_extent(text: &str) -> Result<Dim, &'static str> {
 }
 
 fn target_parser() -> impl TypedValueParser<Value = u32> {
-    let names = Target::shipped().into_iter().map(|sm| &*sm.to_string().leak());
+    let names = SHIPPED.into_iter().map(|sm| &*sm.to_string().leak());
     PossibleValuesParser::new(names).try_map(|sm| sm.parse())
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use warpsync_build::Builder;
-use warpsync_module::target::Target;
+use warpsync_module::target::SHIPPED;
 
 /// Where the modules are committed.
 pub const GENERATED: &str = "host/generated";
@@ -14,6 +14,7 @@ pub struct Shipped {
     /// The folder of its kernel crate, and the feature that selects it there.
     pub folder: &'static str,
     pub feature: Option<&'static str>,
+    pub targets: &'static [u32],
     /// Patterns for the files that no other module is made from.
     pub sources: &'static [&'static str],
 }
@@ -23,6 +24,7 @@ pub const MODULES: [Shipped; 3] = [
         name: "cases",
         folder: "tests/conformance/kernels",
         feature: None,
+        targets: &SHIPPED,
         sources: &[
             "tests/conformance/kernels/src/**/*.rs",
             "host/verify/**/kernels.rs",
@@ -33,12 +35,14 @@ pub const MODULES: [Shipped; 3] = [
         name: "ops",
         folder: "host/shipped",
         feature: Some("ops"),
+        targets: SHIPPED.split_at(2).0,
         sources: &["host/shipped/src/ops/**/*.rs"],
     },
     Shipped {
         name: "export",
         folder: "host/shipped",
         feature: Some("export"),
+        targets: SHIPPED.split_at(2).0,
         sources: &["host/shipped/src/export/**/*.rs"],
     },
 ];
@@ -46,8 +50,7 @@ pub const MODULES: [Shipped; 3] = [
 impl Shipped {
     /// With no lines, which an edit of a comment would change.
     pub fn builder(&self, root: &Path) -> Builder {
-        let builder =
-            Builder::new(root.join(self.folder)).targets(&Target::shipped()).line_info(false);
+        let builder = Builder::new(root.join(self.folder)).targets(self.targets).line_info(false);
         let builder = Self::selectors().fold(builder, Builder::one_sided_feature);
         self.feature.into_iter().fold(builder, Builder::feature)
     }

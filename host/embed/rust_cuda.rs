@@ -27,7 +27,7 @@ pub fn compile(module: &Shipped, root: &Path, out: &Path) -> Result<Vec<String>>
         let text = source::read(&build(builder.copy_to(module.file(out, target)))?)?;
         Ok(text + &warpsync_module::identity::one_sided_mark(Shipped::selectors()))
     };
-    warpsync_module::target::Target::shipped().into_iter().map(text).collect()
+    module.targets.iter().copied().map(text).collect()
 }
 
 /// `cuda_builder` needs a `cdylib`, and runs cargo in its folder. This one is below the user's own,

@@ -12,6 +12,8 @@ pub mod ballot;
 pub mod barrier;
 #[path = "cells/kernels.rs"]
 pub mod cells;
+#[path = "clusters/kernels.rs"]
+pub mod clusters;
 #[path = "collectives/kernels/mod.rs"]
 pub mod collectives;
 #[path = "combiner/kernels.rs"]

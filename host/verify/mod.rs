@@ -20,6 +20,8 @@ mod ballot;
 mod barrier;
 #[path = "cells/oracle.rs"]
 mod cells;
+#[path = "clusters/oracle.rs"]
+mod clusters;
 mod collectives;
 #[path = "combiner/oracle.rs"]
 mod combiner;
@@ -81,6 +83,7 @@ const TABLES: &[&[Case]] = &[
     map::CASES,
     overlap::CASES,
     teams::CASES,
+    clusters::CASES,
     compiled::CASES,
     signatures::CASES,
     generic::CASES,

@@ -148,7 +148,11 @@ impl<'a> Trial<'a> {
     /// The case's own shape, with the caller's grid and block in its place.
     pub fn shape(&self, own: Shape) -> Step<Shape> {
         let Settings { grid, block, .. } = self.settings;
-        let shape = Shape::new(grid.unwrap_or(own.grid), block.unwrap_or(own.block));
+        self.admitted(Shape::new(grid.unwrap_or(own.grid), block.unwrap_or(own.block)))
+    }
+
+    /// This very shape, unless it is invalid or too large.
+    pub fn admitted(&self, shape: Shape) -> Step<Shape> {
         shape.grid.as_grid()?;
         shape.block.as_block(1024)?;
         if shape.grid.count().saturating_mul(shape.block.count()) > MOST_THREADS {
@@ -192,6 +196,18 @@ impl<'a> Trial<'a> {
 
     /// As [`launch`](Self::launch), for one that has further settings.
     pub fn run(&mut self, launch: Launch, shape: Shape) -> Step {
+        // SAFETY: the PTX is that of the cases, whose kernels race only when told to leave out
+        // their synchronization, and `admit` keeps such a run off the GPU.
+        self.submit(launch, shape, |launch| unsafe { launch.run(&ptx::CASES) })
+    }
+
+    /// As [`run`](Self::run), with no wait for its end.
+    pub fn enqueue(&mut self, launch: Launch, shape: Shape) -> Step {
+        // SAFETY: as in `run`.
+        self.submit(launch, shape, |launch| unsafe { launch.enqueue(&ptx::CASES) })
+    }
+
+    fn submit(&mut self, launch: Launch, shape: Shape, by: fn(Launch) -> Result<()>) -> Step {
         if !self.launched.contains(&shape) {
             self.launched.push(shape);
         }
@@ -199,10 +215,7 @@ impl<'a> Trial<'a> {
         let report = self.settings.progress;
         let progress = |done| report.iter().for_each(|report| report(done, shape.grid.count()));
         progress(0);
-        let launch = launch.grid(shape.grid).block(shape.block).progress(&progress);
-        // SAFETY: the PTX is that of the cases, whose kernels race only when told to leave out
-        // their synchronization, and `admit` keeps such a run off the GPU.
-        Ok(unsafe { launch.run(&ptx::CASES) }?)
+        Ok(by(launch.grid(shape.grid).block(shape.block).progress(&progress))?)
     }
 
     /// Checks a count. The first is the one that a passing verdict shows.
@@ -282,6 +295,7 @@ fn status_after(error: &Error) -> Result<Status> {
         | Error::DeviceLost { .. } => Ok(Status::Failed),
         Error::OutOfMemory { .. }
         | Error::TooManyBlocks { .. }
+        | Error::NoClusters { .. }
         | Error::TooMuchSharedMemory { .. }
         | Error::InvalidBlock { max_threads: ..1024, .. } => Ok(Status::Skipped),
         _ => Err(error.clone()),

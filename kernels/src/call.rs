@@ -199,6 +199,8 @@ pub struct Descriptor {
     pub max_threads: usize,
     /// Whether a block is a row of just that many.
     pub has_team: bool,
+    /// The blocks of its cluster; 1 if it has none.
+    pub cluster: usize,
     /// The shared arrays, in the order that the entry point asks for them.
     pub shared: &'static [SharedLayout],
     /// Runs one simulated thread. The parameters must come from the same call.
@@ -227,6 +229,7 @@ macro_rules! __kernel {
         symbol = $symbol:literal,
         max_threads = $max_threads:expr,
         min_blocks = $min_blocks:expr,
+        cluster = [$($cluster:expr)?],
         identity = { $origin:literal, $marked:literal, $parameters:tt, [$($index:literal: $number:expr),*] },
         shared = $shared:tt,
         body = { $($body:tt)* },
@@ -253,6 +256,7 @@ macro_rules! __kernel {
                 name: $symbol,
                 max_threads: $max_threads,
                 has_team: $has_team,
+                cluster: [$($cluster,)? 1][0],
                 shared: &[$($layout),*],
                 entry: __entry,
                 identity: $crate::__private::Identity {

@@ -47,6 +47,7 @@ mod backoff;
 mod barrier;
 #[cfg(not(target_arch = "nvptx64"))]
 mod call;
+pub mod cluster;
 mod cohort;
 pub mod collective;
 mod combiner;
@@ -71,6 +72,7 @@ mod view;
 pub use barrier::{Arrival, Latch, Once, SplitBarrier};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use call::{Argument, Call};
+pub use cluster::{ClusterTeam, cluster};
 pub use collective::{BlockTeam, Collective};
 pub use combiner::{Combine, CombineByWarp, Combiner, Merge, Merger};
 pub use data::{Element, Plain, SyncElement};
@@ -126,6 +128,7 @@ pub mod __private {
         Descriptor, Identity, Lend, Packer, Parameter, SharedLayout, Span, Unlisted, Value, listed,
         parameter,
     };
+    pub use crate::cluster::entry::*;
     pub use crate::collective::block_team::TeamParameter;
     pub use crate::data::{SyncField, plain_size};
     pub use crate::group::named::Numbered;

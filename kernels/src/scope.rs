@@ -4,7 +4,7 @@
 
 use crate::arch::ScopeKind;
 
-/// One of [`Block`], [`Device`] and [`System`].
+/// One of [`Block`], [`Cluster`], [`Device`] and [`System`].
 pub trait Scope: sealed::Sealed + 'static {}
 
 pub(crate) mod sealed {
@@ -30,6 +30,9 @@ macro_rules! scopes {
 scopes! {
     /// The threads of one block (`.cta`). The right scope for shared memory.
     Block,
+    /// The threads of one [cluster](mod@crate::cluster) (`.cluster`). In a kernel with none, that is
+    /// the block.
+    Cluster,
     /// All threads on one GPU (`.gpu`). The default.
     Device,
     /// All threads on every GPU, and those of the host (`.sys`). Not every system makes a GPU's

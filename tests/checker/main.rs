@@ -5,7 +5,9 @@
 mod simulator {
     mod backoff;
     mod cases;
+    mod chains;
     mod closing;
+    mod clusters;
     mod endings;
     mod exploring;
     mod fences;

@@ -1,4 +1,4 @@
-//! Takes each acquire, release, scope, barrier and wait for copies of the library away in turn, and
+//! Takes each order, scope, barrier, proxy fence, count of bytes and wait of the library away in turn, and
 //! expects the checker to notice. The simulator does the weakening, so the library has no switch.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -110,7 +110,13 @@ fn sites_in_source(folder: &Path, found: &mut Vec<(PathBuf, u32, Strength)>) {
                     Strength::Scope,
                 ),
                 (barrier && !forwards && !has(&["fn "]), Strength::Barrier),
-                (has(&["arch::wait_copies", "arch::split_attach_copies"]), Strength::Copies),
+                (
+                    has(&["arch::wait_copies", "arch::wait_stores", "arch::split_attach_copies"]),
+                    Strength::Copies,
+                ),
+                (has(&["arch::proxy_fence"]), Strength::Proxy),
+                (has(&["arch::expect_bytes"]), Strength::MoreBytes),
+                (has(&["arch::expect_bytes"]), Strength::FewerBytes),
             ];
             let present = strengths.into_iter().filter(|(present, _)| *present);
             found.extend(present.map(|(_, strength)| (file.clone(), index as u32 + 1, strength)));

@@ -4,7 +4,7 @@
 
 use warpsync::{Device, Result};
 use warpsync_kernels::collective::{LookBack, Sum, radix_sort_scratch, scan_scratch, sort_by};
-use warpsync_kernels::pipeline::{Pipeline, Role};
+use warpsync_kernels::pipeline::{Pipeline, Role, load_bulk, store_bulk, wait_stores};
 use warpsync_kernels::*;
 use warpsync_shipped::export;
 
@@ -42,6 +42,9 @@ drivers! {
     split_barrier(1, 6) in [3, 2];
     waits_on_an_atomic(2) in [2, 1];
     pipelines(8) in [1, 34];
+    bulk_copies(8) in [1, 34];
+    clusters(4) in [2, 2];
+    cluster_team() in [2, 2];
     combiner_alone(1) in [3, 4];
     combiner_by_warps(1) in [3, 32];
     combiner_of_large_state(1) in [3, 8];
@@ -373,4 +376,50 @@ fn pipelines(
             (0..4).for_each(|_| assert_eq!(consumer.consume(|tile| tile.read(0)), 0));
         }
     }
+}
+
+/// The last thread writes both ends of each copy, before it and after. The second round is not aligned.
+#[kernel]
+fn bulk_copies(
+    data: Global<u32>,
+    #[shared(8)] tile: Shared<u32>,
+    #[shared(1)] full: Shared<SplitBarrier<scope::Block>>,
+) {
+    let (block, full) = (block(), full.at(0));
+    if block.rank() == 0 {
+        full.init(block.size());
+    }
+    for part in [0..4, 1..4] {
+        let (data, tile) = (data.slice(part.clone()), tile.slice(part));
+        let overwrite = || {
+            if block.rank() + 1 == block.size() {
+                [data, tile].into_iter().for_each(|words| words.write(0, 1));
+            }
+        };
+        overwrite();
+        block.sync();
+        load_bulk(block, tile, data, full);
+        full.arrive_and_wait();
+        overwrite();
+        store_bulk(block, data, tile);
+        wait_stores::<0>(block);
+    }
+}
+
+/// A peer is used first thing, and last.
+#[kernel(cluster = 2)]
+fn clusters(data: Global<u32>, #[shared(2)] own: Shared<u32>) {
+    let (rank, peer) = (block().rank(), cluster().peer(own, cluster().block_rank() ^ 1));
+    peer.write(rank, 1);
+    bump(data, cluster().rank());
+    cluster().sync();
+    bump(data, 3 - cluster().rank());
+    cluster().sync_expecting(4);
+    bump(data, cluster().rank());
+    peer.write(1 - rank, 2);
+}
+
+#[kernel(cluster = 2)]
+fn cluster_team(mut team: ClusterTeam<2>) {
+    (0..4).for_each(|round| assert_eq!(team.reduce(round, Sum), 4 * round));
 }

@@ -1,7 +1,8 @@
 //! Every case, at full size and in awkward shapes, on every device.
 
 use approx::assert_relative_eq;
-use warpsync::verify::{self, Settings, Status};
+use warpsync::Device;
+use warpsync::verify::{self, Case, Settings, Status};
 use warpsync_cases::{atomics, ballot};
 
 use crate::common::devices;
@@ -9,6 +10,12 @@ use crate::{passed, run, verdict};
 
 /// The cases that have a test of their own here.
 const STATED: [&str; 4] = ["mutex", "mutex-all-lanes", "ballot", "ballot-exit"];
+
+/// The cases but those that need a newer GPU.
+fn cases_for(device: &Device) -> impl Iterator<Item = &'static Case> {
+    let has_clusters = device.info().capability.is_none_or(|capability| capability >= 90);
+    verify::cases().filter(move |case| has_clusters || !case.name().starts_with("cluster-"))
+}
 
 fn reaches(name: &str, shape: &str, count: u64) {
     for device in devices() {
@@ -39,7 +46,7 @@ fn a_ballot_counts_the_lanes_that_have_not_exited() {
 #[cfg_attr(not(feature = "cuda"), ignore = "slow: `.ci/run slow` runs it")]
 fn every_other_case_passes_at_full_size() {
     for device in devices() {
-        for case in verify::cases().filter(|case| !STATED.contains(&case.name())) {
+        for case in cases_for(&device).filter(|case| !STATED.contains(&case.name())) {
             assert!(passed(case.name(), &device, Settings::default()).expected > 0);
         }
     }
@@ -50,7 +57,7 @@ fn every_other_case_passes_at_full_size() {
 fn every_case_passes_in_awkward_shapes() {
     let shapes = [([1, 1, 1], [1, 1, 1]), ([3, 1, 1], [48, 1, 1]), ([1, 2, 1], [5, 7, 3])];
     for device in devices() {
-        for case in verify::cases() {
+        for case in cases_for(&device) {
             let verdicts = (1..).zip(shapes).map(|(seed, (grid, block))| {
                 let settings = Settings::default().grid(grid).block(block).seed(seed);
                 verdict(case.name(), &device, settings)

@@ -7,6 +7,7 @@ mod calls;
 mod common;
 mod deadlines;
 mod dlpack;
+mod hopper;
 mod mock;
 mod statuses;
 mod streams;

@@ -164,4 +164,8 @@ CALL(cuFuncGetAttribute, (int *value, int attribute, void *function), *value = s
 CALL(cuFuncSetAttribute, (void *function, int attribute, int value), shared_limit = value)
 CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks, void *function, int threads, size_t shared), *blocks = 1)
 CALL(cuLaunchKernel, (void *function), running = hangs)
+CALL(cuOccupancyMaxActiveClusters, (int *clusters), *clusters = 5)
+/* It takes only what lets a launch start early, in CUDA's layout. */
+struct config { unsigned shape[6], shared; void *stream; struct { int id, pad, value; } *attributes; unsigned count; };
+CALL(cuLaunchKernelEx, (struct config *it), status = !(it->count == 1 && it->attributes->id == 6 && it->attributes->value == 1))
 CALL(cuLaunchCooperativeKernel, (void *function))

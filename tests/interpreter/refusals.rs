@@ -16,7 +16,7 @@ fn what_it_lacks_is_named_before_anything_runs() {
     for (line, words) in [
         ("tex.1d.v4.s32.s32 {%r1, %r2, %r3, %r4}, [%rd1, {%r5}];", "lacks `tex.1d.v4.s32.s32`"),
         ("add.relu.s32 %r1, %r1, 1;", "lacks `add.relu.s32`"),
-        ("cp.async.bulk.commit_group;", "lacks `cp.async.bulk.commit_group`"),
+        ("wgmma.fence.sync.aligned;", "lacks `wgmma.fence.sync.aligned`"),
         ("mbarrier.inval.b64 [%rd1];", "lacks `mbarrier.inval.b64`"),
         ("bar.red.popc.u32 %r1, 1, 64, %p1;", "`bar.red.popc.u32` with 4 operands"),
         ("mov.u32 %r1, %clock;", "lacks `%clock`"),
@@ -122,6 +122,7 @@ fn run_mangled(text: &str, kernel: &str) -> usize {
         kernel,
         grid: [1; 3],
         block: [35, 1, 1],
+        cluster: 1,
         cooperative: false,
         buffers,
         shared: &[],

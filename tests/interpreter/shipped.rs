@@ -1,4 +1,4 @@
-//! Both images of the shipped PTX, run with no GPU.
+//! Each image of the shipped PTX, run with no GPU.
 
 use warpsync::check::Options;
 use warpsync::verify::{self, Settings, Status};
@@ -15,7 +15,11 @@ fn every_case_passes(target: u32) {
             case.run(&device.with_target(target), &settings).unwrap()
         });
         let any = |status| verdicts.iter().any(|verdict| verdict.status == status);
-        assert!(any(Status::Passed) && !any(Status::Failed), "{case:?}: {verdicts:#?}");
+        let is_refused = target < 90 && case.name().starts_with("cluster-");
+        assert!(
+            any(Status::Passed) != is_refused && !any(Status::Failed),
+            "{case:?}: {verdicts:#?}"
+        );
     }
 }
 
@@ -26,14 +30,21 @@ fn every_case_passes_from_the_sm_75_image() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run slow` runs it"]
 fn every_case_passes_from_the_sm_80_image() {
     every_case_passes(80);
 }
 
 #[test]
+fn every_case_passes_from_the_sm_90_image() {
+    every_case_passes(90);
+}
+
+#[test]
 fn the_interpreter_lacks_nothing_that_is_shipped() {
-    for text in
-        [ptx::CASES, ptx::OPS, ptx::EXPORT].iter().flat_map(|ptx| [75, 80].map(|sm| ptx.text(sm)))
+    for text in [ptx::CASES, ptx::OPS, ptx::EXPORT]
+        .iter()
+        .flat_map(|ptx| [75, 80, 90].map(|sm| ptx.text(sm)))
     {
         let module = Module::parse(text.expect("host/generated/ is stale")).unwrap();
         let names =

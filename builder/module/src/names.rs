@@ -43,6 +43,10 @@ names! {
     WAITING = "// warpsync.waiting";
     /// A register whose value LLVM does not know. The builder hides a constant from ptxas too.
     OPAQUE = "// warpsync.opaque";
+    /// A kernel's name, and the blocks of its cluster. The builder makes directives of it.
+    CLUSTER = "// warpsync.cluster";
+    /// The next arrival at the cluster's barrier is the last of its block.
+    LAST_ARRIVAL = "// warpsync.last_arrival";
     /// An instruction that only the interpreter runs.
     INTERPRETED = "// warpsync.interpreted";
 

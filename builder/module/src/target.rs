@@ -9,18 +9,22 @@ pub struct Target {
     pub name: &'static str,
     /// The oldest version of PTX that has it and that CUDA 11 or later reads: 70 is 7.0.
     pub isa: u32,
-    /// Whether warpsync's own modules are compiled for it.
-    pub is_shipped: bool,
 }
+
+/// The first that has clusters, bulk copies and dependent launches.
+pub const HOPPER: u32 = 90;
 
 /// Every target, the oldest first. Kernel code has `cfg(sm_N)` for each that its own reaches.
 pub const TARGETS: &[Target] = &[
-    Target { sm: 75, name: "sm_75", isa: 70, is_shipped: true },
-    Target { sm: 80, name: "sm_80", isa: 70, is_shipped: true },
-    Target { sm: 86, name: "sm_86", isa: 71, is_shipped: false },
-    Target { sm: 89, name: "sm_89", isa: 78, is_shipped: false },
-    Target { sm: 90, name: "sm_90", isa: 78, is_shipped: false },
+    Target { sm: 75, name: "sm_75", isa: 70 },
+    Target { sm: 80, name: "sm_80", isa: 70 },
+    Target { sm: 86, name: "sm_86", isa: 71 },
+    Target { sm: 89, name: "sm_89", isa: 78 },
+    Target { sm: 90, name: "sm_90", isa: 78 },
 ];
+
+/// What warpsync's own modules are compiled for. Only the conformance cases have the last.
+pub const SHIPPED: [u32; 3] = [75, 80, HOPPER];
 
 impl Target {
     /// The oldest that warpsync supports.
@@ -29,10 +33,5 @@ impl Target {
     /// The one with this compute capability.
     pub fn find(sm: u32) -> Option<Self> {
         TARGETS.iter().copied().find(|target| target.sm == sm)
-    }
-
-    /// The compute capabilities of those that are shipped.
-    pub fn shipped() -> Vec<u32> {
-        TARGETS.iter().filter(|target| target.is_shipped).map(|target| target.sm).collect()
     }
 }

@@ -81,6 +81,13 @@ fn kernel(module: &Module, signature: &[&str], identity: &str, types: &mut Types
                 )
             }
             "team" => rules += "// A block is a row of exactly its MAX_THREADS.\n",
+            "cluster" => {
+                _ = writeln!(
+                    rules,
+                    "// It needs sm_90, and a grid whose width is a multiple of its cluster's {} blocks.",
+                    numbers[2]
+                )
+            }
             "grid" => {
                 let comment = "One word, zeroed once, for one launch at a time. No length follows.";
                 members.add(name, &CType::pointer(types.find(home, "u32")), comment);

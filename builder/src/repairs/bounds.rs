@@ -1,12 +1,18 @@
-//! Adds launch bounds to the PTX. rustc has no attribute for them, so `#[kernel]` leaves a mark.
+//! Adds launch bounds and clusters to the PTX. rustc has no attribute for them, so `#[kernel]` leaves
+//! marks.
 
 use std::collections::HashMap;
 
-use warpsync_module::names::{BOUNDS, SIGNATURE};
+use warpsync_module::names::{BOUNDS, CLUSTER, SIGNATURE};
 use warpsync_module::ptx::{Edits, ItemKind, Module};
+use warpsync_module::target::{HOPPER, TARGETS};
 
-/// Makes directives of the marks, which it takes out.
+/// Makes directives of the marks. It takes out those of the bounds.
 pub fn add(module: &Module, edits: &mut Edits) {
+    let is_older = |name: &str| TARGETS.iter().any(|it| it.name == name && it.sm < HOPPER);
+    let has_clusters = module.directive(".target").is_some_and(|(_, name)| !is_older(name));
+    let clusters = module.marks(CLUSTER).filter_map(|mark| mark.split_once(' '));
+    let clusters = HashMap::<_, _>::from_iter(clusters.filter(|_| has_clusters));
     let mut bounds = HashMap::new();
     for item in &module.items {
         if let ItemKind::Mark(mark) = item.kind
@@ -27,6 +33,12 @@ pub fn add(module: &Module, edits: &mut Edits) {
             edits.insert(body.offset, format!(".{directive} {threads}\n"));
             if blocks != "0" {
                 edits.insert(body.offset, format!(".minnctapersm {blocks}\n"));
+            }
+            if let Some(blocks) = clusters.get(function.name) {
+                edits.insert(
+                    body.offset,
+                    format!(".explicitcluster\n.reqnctapercluster {blocks}\n"),
+                );
             }
         }
     }

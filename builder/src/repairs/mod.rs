@@ -22,6 +22,19 @@ use crate::Error;
 use flow::Flow;
 pub use limits::Limits;
 
+/// The instructions that need a later PTX than their target does, the latest first. That needs a later
+/// driver too, so only a module that has one asks for it.
+const LATER: [(&str, &str); 8] = [
+    ("st.async", "8.1"),
+    ("cp.async.bulk", "8.0"),
+    ("fence.proxy.async", "8.0"),
+    ("mbarrier.arrive.release.cluster", "8.0"),
+    ("mbarrier.arrive_drop.release.cluster", "8.0"),
+    ("_wait.acquire.cluster", "8.0"),
+    ("_wait.parity.acquire.cluster", "8.0"),
+    ("mbarrier.test_wait.parity", "7.1"),
+];
+
 /// The text as the driver gets it. A module that the driver would refuse is an error.
 pub fn finish(ptx: &str, compiler: Compiler, limits: &Limits) -> Result<String, Error> {
     let ptx = &ledger::add(ptx).map_err(Error::unreadable(ptx))?;
@@ -46,11 +59,10 @@ fn repair(ptx: &str) -> ptx::Result<String> {
             edits.replace(item.start.offset..item.start.offset + linkage.len(), ".weak");
         }
     }
-    // A wait for a split barrier's phase by its number needs PTX 7.1, and so the driver of CUDA 11.1.
-    if let Some((version, "7.0")) = module.directive(".version")
-        && ptx.contains("mbarrier.test_wait.parity")
+    if let Some((directive, own)) = module.directive(".version")
+        && let Some((_, needed)) = LATER.iter().find(|(text, it)| *it > own && ptx.contains(text))
     {
-        edits.replace(version.span(), ".version 7.1");
+        edits.replace(directive.span(), format!(".version {needed}"));
     }
     if let Some((header, _)) = module.directive(".address_size") {
         edits.insert(header.end, format!("\n.weak .const .align 8 .b64 {};", names::ZERO));

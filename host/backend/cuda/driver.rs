@@ -122,15 +122,17 @@ pub(super) unsafe fn context_id(context: CUcontext) -> Outcome<u64> {
 }
 
 macro_rules! functions {
+    (in cust: $($name:ident($($parameter:ident: $type:ty),*);)*) => {
+        $(const _: unsafe extern "C" fn($($type),*) -> CUresult = sys::$name;)*
+        functions!($($name($($parameter: $type),*);)*);
+    };
     ($($name:ident($($parameter:ident: $type:ty),*);)*) => {$(
         /// # Safety
         ///
         /// As the CUDA driver API says.
         pub(super) unsafe fn $name($($parameter: $type),*) -> Outcome {
-            // The parameters are those that `cust` declares.
-            const _: unsafe extern "C" fn($($type),*) -> CUresult = sys::$name;
             static FOUND: OnceLock<Option<unsafe extern "C" fn($($type),*) -> u32>> = OnceLock::new();
-            // SAFETY: the signature was checked above.
+            // SAFETY: the signature is that of `cuda.h`.
             let found = FOUND.get_or_init(|| unsafe { function(stringify!($name)) });
             // SAFETY: the caller's promise.
             match unsafe { found.ok_or(Status::CALL_REQUIRES_NEWER_DRIVER)?($($parameter),*) } {
@@ -141,7 +143,38 @@ macro_rules! functions {
     )*};
 }
 
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub(super) struct LaunchConfig {
+    pub shape: [[u32; 3]; 2],
+    pub shared_bytes: u32,
+    pub stream: CUstream,
+    pub attributes: *const LaunchAttribute,
+    pub count: u32,
+}
+
+/// `CUlaunchAttribute`, with a value that is an `int`.
+#[repr(C, align(8))]
+pub(super) struct LaunchAttribute([u32; 2], i32, [u32; 15]);
+
+impl LaunchAttribute {
+    /// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`.
+    pub const DEPENDENT: Self = Self([6, 0], 1, [0; 15]);
+}
+
+// `cust` is older than these.
 functions! {
+    cuLaunchKernelEx(
+        config: *const LaunchConfig, function: CUfunction, parameters: *mut *mut c_void,
+        extra: *mut *mut c_void
+    );
+    cuOccupancyMaxActiveClusters(
+        clusters: *mut i32, function: CUfunction, config: *const LaunchConfig
+    );
+}
+
+functions! {
+    in cust:
     cuInit(flags: u32);
     cuDriverGetVersion(version: *mut i32);
     cuDeviceGetCount(count: *mut i32);

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 use cust::sys::{CUfunction, CUstream};
 use smallvec::SmallVec;
 use warpsync_kernels::__private::Value;
+use warpsync_module::target::HOPPER;
 
-use super::driver::{self, Outcome, get};
+use super::driver::{self, LaunchAttribute, LaunchConfig, Outcome, get};
 use super::loader::Loader;
 use super::module::Module;
 use super::session::{Aside, Session};
@@ -25,6 +26,8 @@ struct Found {
     function: CUfunction,
     /// It is allowed at least this much dynamic shared memory.
     shared_bytes: usize,
+    /// Whether its code is known to have the wait that a dependent launch needs.
+    can_wait: bool,
     waits: Option<Waits>,
 }
 
@@ -46,13 +49,20 @@ pub(super) struct Start {
     shape: [[u32; 3]; 2],
     shared_bytes: u32,
     is_cooperative: bool,
+    pub is_dependent: bool,
 }
 
 impl Start {
     #[inline(always)]
-    fn new(function: CUfunction, plan: &Plan) -> Self {
+    fn new(&Found { function, can_wait, .. }: &Found, plan: &Plan) -> Self {
         let (shape, shared_bytes) = ([plan.grid, plan.block], plan.dynamic_shared as u32);
-        Self { function, shape, shared_bytes, is_cooperative: plan.cooperative }
+        let is_dependent = plan.is_dependent && can_wait;
+        Self { function, shape, shared_bytes, is_cooperative: plan.cooperative, is_dependent }
+    }
+
+    fn config(&self, stream: CUstream, attributes: &[LaunchAttribute]) -> LaunchConfig {
+        let (Self { shape, shared_bytes, .. }, count) = (*self, attributes.len() as u32);
+        LaunchConfig { shape, shared_bytes, stream, attributes: attributes.as_ptr(), count }
     }
 
     /// # Safety
@@ -70,6 +80,9 @@ impl Start {
                 driver::cuLaunchCooperativeKernel(
                     function, gx, gy, gz, bx, by, bz, shared, stream, list,
                 )
+            } else if self.is_dependent {
+                let attributes = [LaunchAttribute::DEPENDENT];
+                driver::cuLaunchKernelEx(&self.config(stream, &attributes), function, list, extra)
             } else {
                 driver::cuLaunchKernel(
                     function, gx, gy, gz, bx, by, bz, shared, stream, list, extra,
@@ -113,7 +126,7 @@ impl Kernels {
     pub fn resident_blocks(&self, plan: &Plan, code: Code) -> Result<u32> {
         let now = self.session.call("make a stream", || self.session.aside(Aside::Now))?;
         let _current = self.session.enter()?;
-        self.occupancy(self.find(plan, code, now)?.function, plan)
+        self.occupancy(&self.find(plan, code, now)?, plan)
     }
 
     /// For a launch on this stream. The context must be current.
@@ -123,21 +136,28 @@ impl Kernels {
         code: Code,
         stream: CUstream,
     ) -> Result<(Start, Option<Waits>)> {
-        let Found { function, waits, .. } = self.find(plan, code, stream)?;
+        let found = self.find(plan, code, stream)?;
         if plan.cooperative {
-            plan.require_resident(self.occupancy(function, plan)?)?;
+            plan.require_resident(self.occupancy(&found, plan)?)?;
         }
-        Ok((Start::new(function, plan), waits))
+        Ok((Start::new(&found, plan), found.waits))
     }
 
-    fn occupancy(&self, function: CUfunction, plan: &Plan) -> Result<u32> {
+    fn occupancy(&self, found @ &Found { function, .. }: &Found, plan: &Plan) -> Result<u32> {
+        let failed = self.session.card.failed("count the resident blocks");
+        if let cluster @ 2.. = plan.descriptor.cluster as u32 {
+            let config = Start::new(found, plan).config(ptr::null_mut(), &[]);
+            // SAFETY: the function is loaded, and the pointers are to locals.
+            let clusters =
+                get(|it| unsafe { driver::cuOccupancyMaxActiveClusters(it, function, &config) });
+            return Ok(clusters.map_err(failed)? as u32 * cluster);
+        }
         let (threads, shared) = (plan.threads_per_block() as i32, plan.dynamic_shared);
         // SAFETY: the function is loaded, and the pointer is to a local.
         let blocks = get(|blocks| unsafe {
             driver::cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared)
         });
-        let blocks = blocks.map_err(self.session.card.failed("count the resident blocks"))?;
-        Ok(blocks as u32 * self.multiprocessors)
+        Ok(blocks.map_err(failed)? as u32 * self.multiprocessors)
     }
 
     fn key(plan: &Plan, text: &str) -> Key {
@@ -157,8 +177,7 @@ impl Kernels {
     #[inline(always)]
     pub fn usual(&self, plan: &Plan, code: Code) -> Option<Start> {
         let is_usual = plan.time_limit.is_none() && !plan.cooperative;
-        let function = is_usual.then(|| self.known(plan, code, |found| found.function))??;
-        Some(Start::new(function, plan))
+        is_usual.then(|| self.known(plan, code, |found| Start::new(found, plan)))?
     }
 
     fn find(&self, plan: &Plan, code: Code, stream: CUstream) -> Result<Found> {
@@ -175,25 +194,30 @@ impl Kernels {
             }
             // Each time, since the caller may have loaded another under the same handle.
             Code::Module(module) => {
+                plan.require_target(self.capability)?;
                 let (_current, module) = (session.enter_relaxed()?, Module::of(module));
                 module.reserve_stack(session, None, stream)?;
                 module.connect(session, None, stream)?;
                 return Ok(Found {
                     function: module.kernel(session, name, shared_bytes)?,
                     shared_bytes,
+                    can_wait: false,
                     waits: None,
                 });
             }
             Code::Ptx(ptx) => ptx,
             Code::Checked(_) => return Err(Error::WrongDevice { needed: "the simulator" }),
         };
-        let text = ptx.text(self.capability).ok_or(Error::NoPtx { capability: self.capability })?;
+        let capability = self.capability;
+        let (target, text) = ptx.image(capability).ok_or(Error::NoPtx { capability })?;
+        plan.require_target(target)?;
         crate::identity::require_same(text, plan.descriptor)?;
         let _current = session.enter_relaxed()?;
         let unit = lock(&self.loader).unit(text, plan, stream)?;
         let found = Found {
             function: unit.module.kernel(session, name, shared_bytes)?,
             shared_bytes,
+            can_wait: target >= HOPPER,
             waits: unit.waits,
         };
         lock(&self.found).insert(Self::key(plan, text), found.clone());

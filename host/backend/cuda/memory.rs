@@ -82,6 +82,7 @@ impl Pool {
         on: Option<&GpuStream>,
     ) -> Result<Box<Memory>> {
         let (session, bytes) = (&self.session, size_for_driver(requested));
+        on.inspect(|on| on.has_allocated.store(true, Relaxed));
         let spare = on.and_then(|on| on.spares.take(bytes)?.downcast().ok());
         let memory: Box<Memory> =
             spare.map_or_else(|| self.fresh(requested, on).map(Box::new), Ok)?;

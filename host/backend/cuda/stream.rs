@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use cust::sys::CUstream;
@@ -12,7 +12,7 @@ use warpsync_sim::Outcome as Checked;
 use super::driver::{self, Outcome};
 use super::graph::Graph;
 use super::handles::{self, Point};
-use super::kernels::Kernels;
+use super::kernels::{Kernels, Start};
 use super::session::{Event, Session};
 use super::spares::Spares;
 use super::transfer::Command;
@@ -28,6 +28,9 @@ pub(crate) struct GpuStream {
     /// Only the caller's own can be captured.
     pub(super) is_foreign: bool,
     pub(super) spares: Spares,
+    /// Whether it has allocated since its last launch. That may still be using the same memory, as a
+    /// buffer that has been dropped, so the next must not start early.
+    pub(super) has_allocated: AtomicBool,
     /// The operations since the stream was last watched to its end.
     queued: AtomicU32,
     kernels: Arc<Kernels>,
@@ -39,6 +42,7 @@ impl GpuStream {
             stream,
             is_foreign,
             spares: Spares::default(),
+            has_allocated: false.into(),
             queued: 0.into(),
             kernels: kernels.clone(),
         }
@@ -103,18 +107,20 @@ impl Sink for GpuStream {
         self.make_room()?;
         let (session, stream) = (self.session(), self.handle());
         let _current = session.enter()?;
-        if let Some(start) = self.kernels.usual(plan, code) {
-            // SAFETY: as below.
+        let put = |mut start: Start| {
+            start.is_dependent &= !self.has_allocated.load(Relaxed);
+            // SAFETY: the caller vouches for the kernel, whose own signature shaped the parameters.
             let launched = unsafe { start.put(&mut plan.addresses(), stream) };
-            return launched.map(|()| None).map_err(session.card.failed("launch the kernel"));
+            launched.inspect(|()| self.has_allocated.store(false, Relaxed))
+        };
+        if let Some(start) = self.kernels.usual(plan, code) {
+            return put(start).map(|()| None).map_err(session.card.failed("launch the kernel"));
         }
         let (start, waits) = self.kernels.prepare(plan, code, stream)?;
         let limit =
             plan.time_limit.map(|limit| (plan.descriptor.name, limit, Vec::from_iter(waits)));
-        // SAFETY: the caller vouches for the kernel, whose own signature shaped the parameters.
-        let launched = unsafe {
-            deadlines::limited(session, stream, limit, || start.put(&mut plan.addresses(), stream))
-        };
+        // SAFETY: the stream is alive, and is of the current context.
+        let launched = unsafe { deadlines::limited(session, stream, limit, || put(start)) };
         launched.map(|()| None).map_err(session.card.failed("launch the kernel"))
     }
 

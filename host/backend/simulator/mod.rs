@@ -74,7 +74,8 @@ impl Backend for Simulator {
     }
 
     fn resident_blocks(&self, plan: &Plan, _: Code) -> Result<u32> {
-        Ok(self.core.options.resident_capacity(plan.threads_per_block()))
+        let blocks = self.core.options.resident_capacity(plan.threads_per_block());
+        Ok(blocks - blocks % plan.descriptor.cluster as u32)
     }
 
     fn failures(&self) -> u64 {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::{ptr, slice};
 
 use warpsync_kernels::__private::{Descriptor, Parameter, Span, Value};
+use warpsync_module::target::HOPPER;
 use warpsync_sim::interpreter::{Refusal, report_of};
 use warpsync_sim::streams::{Order, Work};
 use warpsync_sim::{self as sim, Options, Outcome, Report, Seat};
@@ -42,7 +43,8 @@ pub(super) fn kernel(core: &Core, state: &mut State, plan: &Plan, code: Code) ->
         Code::Module(_) => None,
     };
     let Plan { call, descriptor, grid, block, cooperative, dynamic_shared, .. } = *plan;
-    let text = ptx.map(Ptx::newest).transpose()?;
+    let image = ptx.map(Ptx::newest).transpose()?;
+    image.iter().try_for_each(|&(target, _)| plan.require_target(target))?;
     if cooperative {
         plan.require_resident(core.options.resident_capacity(plan.threads_per_block()))?;
     }
@@ -62,10 +64,13 @@ pub(super) fn kernel(core: &Core, state: &mut State, plan: &Plan, code: Code) ->
             range: 0..4,
             element_bytes: 4,
         }),
-        ptx: text.map(|text| state.modules.load(text, descriptor)).transpose()?,
+        ptx: image.map(|(_, text)| state.modules.load(text, descriptor)).transpose()?,
     };
     let (name, is_safe) = (descriptor.name, plan.purpose == Purpose::Operation);
-    Ok((Order { name, is_copy: false, is_safe, site: plan.line, replayed: None }, Arc::new(kernel)))
+    let is_dependent = plan.is_dependent && image.is_none_or(|(target, _)| target >= HOPPER);
+    let order =
+        Order { name, is_copy: false, is_safe, is_dependent, site: plan.line, replayed: None };
+    Ok((order, Arc::new(kernel)))
 }
 
 impl Work for Kernel {
@@ -76,6 +81,7 @@ impl Work for Kernel {
     fn stacks(&self, options: &Options) -> u32 {
         let [blocks, threads] = self.shape.map(|extents| crate::Dim::from(extents).count());
         let blocks = blocks.min(options.resident_capacity(threads as u32).into());
+        let blocks = blocks.max(self.descriptor.cluster as u64);
         if self.ptx.is_some() { 0 } else { (blocks * threads) as u32 }
     }
 
@@ -103,7 +109,9 @@ impl Work for Kernel {
             })
             .collect();
         let (kernel, buffers, shared) = (descriptor.name, &self.buffers(), &shared);
-        let launch = sim::Launch { kernel, grid, block, cooperative, buffers, shared, seat };
+        let cluster = descriptor.cluster as u32;
+        let launch =
+            sim::Launch { kernel, grid, block, cluster, cooperative, buffers, shared, seat };
         self.buffers.iter().for_each(|it| it.memory.user.set(Some([kernel, it.name])));
         // SAFETY: the word is this launch's alone. A replay that failed may have left it half-used.
         self.grid_barrier.iter().for_each(|word| unsafe { word.as_ptr().write_bytes(0, 4) });
@@ -144,7 +152,15 @@ pub(super) fn transfer(&Transfer { from, to, line, .. }: &Transfer) -> Job {
         Source::Copy(from) => ("copy", Copying::Copy(own("source", from), own("destination", to))),
         Source::Fill(pattern) => ("fill", Copying::Fill(pattern.into(), own("destination", to))),
     };
-    (Order { name, is_copy: true, is_safe: true, site: line, replayed: None }, Arc::new(copying))
+    let order = Order {
+        name,
+        is_copy: true,
+        is_safe: true,
+        is_dependent: false,
+        site: line,
+        replayed: None,
+    };
+    (order, Arc::new(copying))
 }
 
 impl Copying {

@@ -14,23 +14,29 @@ pub fn check_copy(
     [from, to]: [Option<Buffer>; 2],
     options: &Options,
 ) -> Result<(), Box<Report>> {
-    let access = |(buffer, write): (&Option<Buffer>, bool)| {
-        let Buffer { memory, range, .. } = buffer.as_ref()?;
-        let address = memory.as_ptr().addr() + range.start;
-        let (op, site) = (
-            Op::Plain { address, bytes: range.len(), write, eager: false },
-            seat.ticket.site.into(),
-        );
-        Some(Request { op, call: site, site, races_allowed: false })
+    let sides = [from.map(|from| (from, false)), to.map(|to| (to, true))];
+    check_accesses(seat, sides.into_iter().flatten().collect(), options)
+}
+
+/// The same for any buffers, each with whether it is written.
+pub fn check_accesses(
+    seat: &Seat,
+    accesses: Vec<(Buffer, bool)>,
+    options: &Options,
+) -> Result<(), Box<Report>> {
+    let access = |&(Buffer { memory, ref range, .. }, write): &(Buffer, bool)| {
+        let (address, site) = (memory.as_ptr().addr() + range.start, seat.ticket.site.into());
+        let op = Op::Plain { address, bytes: range.len(), write, eager: false };
+        Request { op, call: site, site, races_allowed: false }
     };
-    let mut program =
-        Copying([(&to, true), (&from, false)].into_iter().filter_map(access).collect());
+    let mut program = Copying(accesses.iter().rev().map(access).collect());
     let launch = Launch {
         kernel: seat.ticket.name,
         grid: [1; 3],
         block: [1; 3],
+        cluster: 1,
         cooperative: false,
-        buffers: &Vec::from_iter(from.into_iter().chain(to)),
+        buffers: &Vec::from_iter(accesses.into_iter().map(|(buffer, _)| buffer)),
         shared: &[],
         seat: Some(seat),
     };

@@ -14,6 +14,7 @@ fn joins_at_a_split_barrier(blocks: u32, seed: u64) -> u64 {
         kernel: "phases",
         grid: [blocks, 1, 1],
         block: [256, 1, 1],
+        cluster: 1,
         cooperative: true,
         buffers: &[Buffer { name: "barrier", memory: &memory, range: 0..8, element_bytes: 8 }],
         shared: &[],

@@ -40,6 +40,8 @@ pub struct Launch<'a> {
     pub grid: [u32; 3],
     /// Threads of a block along x, y and z; at most 1,024 in all.
     pub block: [u32; 3],
+    /// How many neighbours along x make a cluster; 1 for no clusters.
+    pub cluster: u32,
     /// Whether every block must be resident at once.
     pub cooperative: bool,
     /// The global memory that the kernel can reach.

@@ -34,6 +34,6 @@ pub use launch::{Buffer, Launch, SharedArray};
 pub use memory::Memory;
 pub use model::{Order, Scope, Site, Until};
 pub use options::{Options, Policy, Strategy};
-pub use program::{Operator, ShuffleMode, SplitEvent};
+pub use program::{ClusterStep, Memories, Operator, ShuffleMode, SplitEvent};
 pub use report::*;
 pub use seat::Seat;

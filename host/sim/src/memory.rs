@@ -26,6 +26,8 @@ pub struct Memory {
     pub(crate) token: Arc<()>,
     /// The last safe and the last unsafe work that had it while its device had one stream.
     pub(crate) early: Cell<[Option<EarlyUse>; 2]>,
+    /// Whether anything has written to it since the last such work began.
+    pub(crate) has_changed: Cell<bool>,
 }
 
 /// Work that ran alone, so that its accesses were not kept.
@@ -59,6 +61,7 @@ impl Memory {
             user: Cell::new(None),
             token: Arc::default(),
             early: Cell::default(),
+            has_changed: Cell::default(),
         })
     }
 
@@ -81,6 +84,7 @@ impl Memory {
 
     /// Notes that these bytes were written.
     pub fn mark_written(&self, range: Range<usize>) {
+        self.has_changed.set(true);
         self.bits(range).for_each(|(word, mask)| word.set(word.get() | mask));
     }
 

@@ -5,9 +5,12 @@ pub type Site = &'static core::panic::Location<'static>;
 
 /// The threads with which an atomic operation or fence can synchronize.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[non_exhaustive]
 pub enum Scope {
     /// The caller's block (`.cta`).
     Block,
+    /// The blocks of its cluster (`.cluster`). In a launch with no clusters it equals `Block`.
+    Cluster,
     /// Every thread on the device (`.gpu`).
     Device,
     /// The host and other devices too (`.sys`). Within one device it equals `Device`.

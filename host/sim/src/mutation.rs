@@ -1,6 +1,6 @@
 //! Weakens one operation of a kernel, so that tests can show that the checker would notice.
 
-use crate::program::{Atomic, Op, Origin, Request};
+use crate::program::{Atomic, Op, Request};
 use crate::{Order, Scope, Site};
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -20,6 +20,14 @@ pub enum Strength {
     Barrier,
     /// It no longer waits for copies.
     Copies,
+    /// The proxy fence does nothing.
+    Proxy,
+    /// The barrier is told to expect four bytes too many.
+    MoreBytes,
+    /// Or four too few.
+    FewerBytes,
+    /// It no longer waits for the launch before.
+    Previous,
 }
 
 /// One strength of the operation at one site.
@@ -49,21 +57,13 @@ pub(crate) struct Mutation {
 }
 
 impl Mutation {
-    fn keeps(&self, call: Origin, strength: Strength) -> bool {
-        let Some(site) = call.site() else { return true };
+    pub fn keeps(&self, request: &Request, strength: Strength) -> bool {
+        let Some(site) = request.call.site() else { return true };
         let this = Weakening { site, strength };
         if let Some(Survey(met)) = &self.survey {
             met.lock().unwrap_or_else(PoisonError::into_inner).insert(this);
         }
         self.weakening != Some(this)
-    }
-
-    pub fn keeps_barrier(&self, request: &Request) -> bool {
-        self.keeps(request.call, Strength::Barrier)
-    }
-
-    pub fn keeps_copies(&self, request: &Request) -> bool {
-        self.keeps(request.call, Strength::Copies)
     }
 
     /// The order and scope that an atomic operation or fence is left with.
@@ -79,7 +79,7 @@ impl Mutation {
             Op::Atomic { action: Atomic::Store(_), .. } => (false, true),
             _ => (true, true),
         };
-        let keeps = |strength| self.keeps(request.call, strength);
+        let keeps = |strength| self.keeps(request, strength);
         let acquires =
             reads && !matches!(order, Order::Relaxed | Order::Release) && keeps(Strength::Acquire);
         let releases =

@@ -23,6 +23,9 @@ pub struct Ticket {
     pub stream: u32,
     pub name: &'static str,
     pub is_copy: bool,
+    pub is_dependent: bool,
+    /// Whether it only stands in for a launch that has run already.
+    pub is_stand_in: bool,
     pub site: Site,
     pub replayed: Option<Site>,
     /// Its stream's latest wait for an event of each other stream, and for one of none.
@@ -129,7 +132,16 @@ pub struct Pause {
     /// Whether it has a thread that could go on; and under a written schedule, where.
     pub running: Option<Option<ThreadAt>>,
     /// At the end, what a launch follows by following it.
-    pub left: Option<Left>,
+    pub left: Option<(Left, Chained)>,
+}
+
+/// What a launch has done about its neighbours on its stream.
+#[derive(Clone, Copy, Default)]
+pub struct Chained {
+    /// Whether some thread has waited for the one before.
+    pub has_waited: bool,
+    /// Whether some thread has let the next start, and had not waited.
+    pub let_early: bool,
 }
 
 /// What a launch is to do next.
@@ -151,8 +163,9 @@ pub struct Leave {
 pub struct Seat {
     pub(crate) ticket: Ticket,
     pub(crate) house: Rc<RefCell<House>>,
-    /// What it follows.
+    /// What it follows, and what a thread does once it has waited for the launch before.
     pub(crate) start: Left,
+    pub(crate) previous: Left,
     /// That of the coroutine on whose stack this is.
     pub(crate) yielder: *const Yielder<Leave, Pause>,
 }

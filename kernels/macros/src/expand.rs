@@ -32,6 +32,8 @@ struct Pieces {
     dynamic: Option<usize>,
     /// How many named barriers each parameter takes.
     barriers: Vec<TokenStream>,
+    /// The blocks of the cluster, and the shared word that counts a block's threads at their end.
+    cluster: Option<(Box<Expr>, TokenStream)>,
 }
 
 impl Pieces {
@@ -114,6 +116,11 @@ impl Pieces {
                 self.add(symbol, index, &Parameter { name: name.clone(), kind });
                 let words = self.bound.pop();
                 self.bound.push(quote!(#private::TeamParameter::bind(#words)));
+            }
+            Kind::Cluster(blocks) => {
+                let kind = Kind::Shared(parse_quote!(u32), parse_quote!(1));
+                self.add(symbol, index, &Parameter { name: name.clone(), kind });
+                self.cluster = self.bound.pop().map(|word| (blocks.clone(), word));
             }
             Kind::Sized(element) => {
                 self.use_dynamic(&label, &quote!(::core::mem::size_of::<#element>()));
@@ -211,7 +218,7 @@ impl Entry<'_> {
     pub fn expand(&self, signature: &TokenStream, result: &TokenStream) -> TokenStream {
         let Self { symbol, parameters, bounds: [max_threads, min_blocks], identity, items, body } =
             self;
-        let Pieces { raw, first, bound, arrays, layouts, plain, barriers, .. } =
+        let Pieces { raw, first, bound, arrays, layouts, plain, barriers, cluster, .. } =
             Pieces::new(symbol, parameters);
         let barrier_limit = (!barriers.is_empty()).then(|| {
             let help = "a kernel can have at most 15 named barriers: the block keeps one of its 16";
@@ -225,28 +232,40 @@ impl Entry<'_> {
             .map(|index| Ident::new(&format!("argument_{index}"), Span::mixed_site()))
             .collect();
         // With no parameters there would be a bare `()`, which lints in the user's crate.
-        let bind = (!bound.is_empty()).then(|| {
+        let bind = (!bound.is_empty() || cluster.is_some()).then(|| {
             quote! {
                 // Views borrow this local, so none can outlive the launch.
                 let __launch = ();
-                #[allow(unused_unsafe, clippy::undocumented_unsafe_blocks)]
+                #[allow(unused_unsafe, clippy::undocumented_unsafe_blocks, clippy::unused_unit)]
                 let (#(#arguments,)*) = unsafe { #(#first)* (#(#bound,)*) };
             }
         });
+        let (private, run) =
+            (quote!(::warpsync_kernels::__private), quote!(#body(#(#arguments),*);));
+        let entry = match &cluster {
+            None => quote!(#bind #private::publish_zeroes(true #(& #plain)*); #run),
+            Some((blocks, word)) => quote! {
+                #private::require_cluster(#blocks);
+                #bind
+                #[allow(clippy::undocumented_unsafe_blocks)]
+                let __ended = unsafe { #word };
+                #private::enter_cluster(__ended);
+                #run
+                #private::leave_cluster(__ended);
+            },
+        };
+        let cluster = cluster.map(|(blocks, _)| blocks);
         quote! {
             ::warpsync_kernels::__kernel! {
                 name = #module,
                 symbol = #symbol,
                 max_threads = ::warpsync_kernels::__private::block_limit(#max_threads),
                 min_blocks = #min_blocks,
+                cluster = [#cluster],
                 identity = { #identity },
                 shared = [#(#arrays)*],
                 body = { #barrier_limit #items },
-                entry = (#(#raw),*) {
-                    #bind
-                    ::warpsync_kernels::__private::publish_zeroes(true #(& #plain)*);
-                    #body(#(#arguments),*);
-                },
+                entry = (#(#raw),*) { #entry },
                 host = {
                     signature = { #signature },
                     shared = [#(#layouts),*],

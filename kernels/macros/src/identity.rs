@@ -58,6 +58,7 @@ fn class_of(kind: &Kind) -> (&'static str, Option<&Type>) {
         Kind::SyncGrid => ("grid", None),
         Kind::Barriers(_) => ("barriers", None),
         Kind::Team(..) => ("team", None),
+        Kind::Cluster(_) => ("cluster", None),
     }
 }
 
@@ -65,7 +66,7 @@ fn numbers_of(Parameter { name, kind }: &Parameter) -> [TokenStream; 4] {
     let (private, none) = (quote!(::warpsync_kernels::__private), || quote!(0));
     let (class, held) = class_of(kind);
     let len = match kind {
-        Kind::Shared(_, len) | Kind::Team(_, len) => quote!(#len),
+        Kind::Shared(_, len) | Kind::Team(_, len) | Kind::Cluster(len) => quote!(#len),
         Kind::Barriers(ty) => quote!(<#ty as #private::Numbered>::COUNT),
         _ => none(),
     };

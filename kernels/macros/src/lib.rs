@@ -29,7 +29,7 @@ use syn::{ItemConst, ItemFn, ItemStruct, parse_macro_input};
 /// | `#[shared(LEN)] name: Shared<T>` | nothing | a static shared array |
 /// | `#[shared(dynamic)] name: Shared<T>` | its length | the length; the array, padded to 16 bytes, is at the front of the dynamic shared memory |
 /// | `DynamicShared` | nothing; the launch sets `shared_bytes` | the rest of the dynamic shared memory |
-/// | `BlockTeam` | nothing; the block is the team | a static shared array, and `.reqntid` |
+/// | `BlockTeam`, `ClusterTeam` | nothing; the block is the team | a static shared array, and `.reqntid` |
 /// | `SyncGrid` | nothing; the launch is cooperative | a pointer to a zeroed `u32` |
 /// | `NamedBarrier`, or an array of them | nothing; a kernel has at most 15 | nothing |
 ///
@@ -50,6 +50,9 @@ use syn::{ItemConst, ItemFn, ItemStruct, parse_macro_input};
 ///
 /// `#[kernel(max_threads = 256, min_blocks = 4)]` is CUDA's `__launch_bounds__`. The default of
 /// 1024 threads makes every block size launchable, and so limits a thread to 64 registers.
+///
+/// `#[kernel(cluster = 4)]` makes a cluster of each four blocks along x. The module
+/// `warpsync_kernels::cluster` says what they can do.
 ///
 /// ```
 /// use warpsync_kernels::{Global, grid, kernel};

@@ -19,12 +19,13 @@ const SCALARS: [&str; 12] =
 pub struct Options {
     /// The most threads, and the fewest blocks.
     pub bounds: [Expr; 2],
+    pub cluster: Option<Expr>,
     pub instances: Vec<Instance>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { bounds: [parse_quote!(1024), parse_quote!(0)], instances: Vec::new() }
+        Self { bounds: [parse_quote!(1024), parse_quote!(0)], cluster: None, instances: Vec::new() }
     }
 }
 
@@ -34,10 +35,13 @@ impl Options {
             self.bounds[0] = option.value()?.parse()?;
         } else if option.path.is_ident("min_blocks") {
             self.bounds[1] = option.value()?.parse()?;
+        } else if option.path.is_ident("cluster") {
+            self.cluster = Some(option.value()?.parse()?);
         } else if option.path.is_ident("instances") {
             self.instances.extend(instances::parse(option)?);
         } else {
-            let help = "expected `max_threads = N`, `min_blocks = N` or `instances(<..>, ..)`";
+            let help = "expected `max_threads = N`, `min_blocks = N`, `cluster = N` or \
+                        `instances(<..>, ..)`";
             return Err(option.error(help));
         }
         Ok(())
@@ -64,8 +68,10 @@ pub enum Kind {
     SyncGrid,
     /// A named barrier, or an array of them.
     Barriers(Type),
-    /// A `BlockTeam`: its type, and the words of its shared array.
+    /// A `BlockTeam` or a `ClusterTeam`: its type, and the words of its shared array.
     Team(Type, Box<Expr>),
+    /// The attribute's cluster, of this many blocks. It comes last, and the body does not get it.
+    Cluster(Box<Expr>),
 }
 
 impl Kind {
@@ -73,6 +79,7 @@ impl Kind {
     pub fn parts(&mut self) -> (Option<&mut Type>, Option<&mut Expr>) {
         match self {
             Self::Shared(ty, len) | Self::Team(ty, len) => (Some(ty), Some(len)),
+            Self::Cluster(blocks) => (None, Some(blocks)),
             Self::Global(ty)
             | Self::Scalar(ty)
             | Self::Passed(Passed::Lent(ty) | Passed::Optional(ty) | Passed::Other(ty))
@@ -105,9 +112,8 @@ impl Passed {
     }
 
     pub fn field(ty: &Type) -> Result<Self> {
-        if ["Shared", "DynamicShared", "SyncGrid", "BlockTeam"].contains(&&*last_segment(ty).0)
-            || is_barriers(ty)
-        {
+        let made = ["Shared", "DynamicShared", "SyncGrid", "BlockTeam", "ClusterTeam"];
+        if made.contains(&&*last_segment(ty).0) || is_barriers(ty) {
             let help = "the host cannot pass this: make it a parameter of the kernel itself";
             return Err(Error::new_spanned(ty, help));
         }
@@ -223,12 +229,20 @@ pub fn parameters(function: &mut ItemFn, options: &mut Options) -> Result<Vec<Pa
                     "a kernel has one `BlockTeam`, which serves all its calls",
                 ));
             }
+            if last_segment(ty).0 == "ClusterTeam" && options.cluster.is_none() {
+                let help = "a `ClusterTeam` needs a cluster: write `#[kernel(cluster = N)]`";
+                return Err(Error::new_spanned(input, help));
+            }
             let (threads, most) = (of_team(ty, "THREADS"), &options.bounds[0]);
             options.bounds[0] =
                 parse_quote!(::warpsync_kernels::__private::team_limit(#threads, #most));
         }
         parameters.push(Parameter { name, kind });
     }
+    parameters.extend(options.cluster.take().map(|blocks| Parameter {
+        name: format_ident!("cluster"),
+        kind: Kind::Cluster(parse_quote!(::warpsync_kernels::__private::cluster_limit(#blocks))),
+    }));
     Ok(parameters)
 }
 
@@ -269,7 +283,9 @@ fn kind(input: &mut PatType) -> Result<Kind> {
         ("Global" | "View", Some(element), _) => Kind::Global(element),
         ("DynamicShared", ..) => Kind::DynamicShared,
         ("SyncGrid", ..) => Kind::SyncGrid,
-        ("BlockTeam", ..) => Kind::Team((*input.ty).clone(), of_team(&input.ty, "WORDS").into()),
+        ("BlockTeam" | "ClusterTeam", ..) => {
+            Kind::Team((*input.ty).clone(), of_team(&input.ty, "WORDS").into())
+        }
         _ if is_barriers(&input.ty) => Kind::Barriers((*input.ty).clone()),
         (name, ..) if SCALARS.contains(&name) => Kind::Scalar((*input.ty).clone()),
         _ => Kind::Passed(Passed::new(&input.ty)),

@@ -45,6 +45,7 @@ pub(crate) const MOST_NULS: usize = 15;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ScopeKind {
     Block,
+    Cluster,
     Device,
     System,
 }
@@ -147,6 +148,22 @@ pub(crate) enum SplitEvent {
     Awaiting,
     /// It has just seen the phase end.
     Passed,
+}
+
+/// A half of the cluster's barrier.
+#[derive(Clone, Copy)]
+pub(crate) enum ClusterStep {
+    Arrive,
+    /// The arrival of a block that has nothing left to do.
+    ArriveLast,
+    Wait,
+}
+
+/// The memory that a proxy fence is for. One fence for both would be as slow as one of device scope.
+#[derive(Clone, Copy)]
+pub(crate) enum Memory {
+    Global,
+    Shared,
 }
 
 /// What a wait waits for. It is data, not a closure, so that the simulator can index its waiters.

@@ -30,7 +30,8 @@ const PHASE: u64 = !0 << PHASE_SHIFT;
 /// hardware's `mbarrier`; otherwise it is made of atomics.
 ///
 /// - **Callers:** any threads in scope `S`. One may arrive and never wait, or
-///   [wait](Self::wait_for_phase) and never arrive.
+///   [wait](Self::wait_for_phase) and never arrive. A cluster's other blocks arrive through a
+///   [`Peer`](crate::cluster::Peer).
 /// - **Orders:** a waiter sees what came before every arrival of the phase.
 /// - **Fairness:** all waiters go on together.
 /// - **Size:** 16 bytes. Zeroed, it expects nobody; [`init`](Self::init) arms it.
@@ -162,7 +163,7 @@ impl<S: Scope> SplitBarrier<S> {
 
     /// The address of the word, from which the next may be reached too.
     #[inline(always)]
-    fn as_ptr(&self) -> *mut u64 {
+    pub(crate) fn as_ptr(&self) -> *mut u64 {
         core::ptr::from_ref(self).cast_mut().cast()
     }
 
@@ -191,7 +192,7 @@ impl<S: Scope> SplitBarrier<S> {
             old
         };
         // SAFETY: as above.
-        unsafe { arch::split_arrive(at, drops, by_atomics) }
+        unsafe { arch::split_arrive(at, drops, S::KIND, by_atomics) }
     }
 
     #[inline(always)]
@@ -209,7 +210,7 @@ impl<S: Scope> SplitBarrier<S> {
             self.note_passed(phase);
         };
         // SAFETY: this is the barrier's word.
-        unsafe { arch::split_wait(self.as_ptr(), phase, by_atomics) }
+        unsafe { arch::split_wait(self.as_ptr(), phase, S::KIND, by_atomics) }
     }
 
     #[inline(always)]
@@ -270,7 +271,7 @@ impl<S: Scope> Arrival<'_, S> {
             has_ended.then(|| barrier.note_passed(phase)).is_some()
         };
         // SAFETY: this is the barrier's word.
-        let test = || unsafe { arch::split_test(barrier.as_ptr(), phase, by_atomics) };
+        let test = || unsafe { arch::split_test(barrier.as_ptr(), phase, S::KIND, by_atomics) };
         if arch::library(test) { Ok(()) } else { Err(self) }
     }
 }

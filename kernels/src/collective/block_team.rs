@@ -87,7 +87,7 @@ impl<'a, const THREADS: usize, T, More: Room> TeamParameter<'a>
 }
 
 impl<'a, const THREADS: usize, T, More: Room> BlockTeam<'a, THREADS, T, More> {
-    const VALUE_WORDS: usize = larger(words_in::<T>(), 1);
+    pub(crate) const VALUE_WORDS: usize = larger(words_in::<T>(), 1);
     const RESULT_WORDS: usize = (THREADS.div_ceil(32) * Self::VALUE_WORDS).next_multiple_of(4);
     const SCRATCH_WORDS: usize = larger(
         larger(totals_scratch(Self::VALUE_WORDS), own_rake_scratch(THREADS, Self::VALUE_WORDS)),

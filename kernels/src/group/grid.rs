@@ -39,6 +39,25 @@ impl Grid {
     pub fn dim(self) -> [u32; 3] {
         arch::grid_dim()
     }
+
+    /// In a `dependent` launch: waits until the launch ahead of it has ended, and sees all that it did.
+    ///
+    /// Before that, a thread may use only memory that the earlier launch leaves alone, or that both only
+    /// read. In any other launch, and before sm_90, there is nothing to wait for.
+    #[inline(always)]
+    #[track_caller]
+    pub fn wait_for_previous(self) {
+        arch::wait_for_previous();
+    }
+
+    /// Lets a `dependent` launch behind this one start, once each block has called this or ended.
+    ///
+    /// It orders no memory, and the GPU need not take the offer.
+    #[inline(always)]
+    #[track_caller]
+    pub fn let_next_start(self) {
+        arch::let_next_start();
+    }
 }
 
 /// The grid of a cooperative launch, with a reusable barrier.

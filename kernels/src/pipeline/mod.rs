@@ -1,13 +1,16 @@
-//! Copies from global to shared memory that run in the background, and pipelines made of them.
+//! Copies between global and shared memory that run in the background, and pipelines made of them.
 //!
 //! A [`Pipeline`] loads the next tiles while the current one is used, and places every wait and
 //! barrier itself. The functions here are for other patterns. From sm_80 a copy is `cp.async`. On
-//! sm_75, and for data that is not aligned to 4 bytes, it is plain loads and stores.
+//! sm_75, and for data that is not aligned to 4 bytes, it is plain loads and stores. From sm_90,
+//! [`load_bulk`] and [`store_bulk`] move a whole tile with one instruction.
 
+mod bulk;
 mod copy;
 mod roles;
 mod stage;
 
+pub use bulk::{load_bulk, store_bulk, wait_stores};
 pub use copy::{commit_copies, copy_async, copy_async_alone, wait_all_copies, wait_copies};
 pub use roles::{Consumer, Producer, Role};
 pub use stage::Stage;

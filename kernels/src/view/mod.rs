@@ -122,7 +122,7 @@ impl<'a, T: Element> View<'a, T> {
 
     #[inline(always)]
     #[track_caller]
-    fn element(self, index: usize) -> *mut T {
+    pub(crate) fn element(self, index: usize) -> *mut T {
         if index >= self.len {
             arch::out_of_bounds(self.start.cast(), index, self.len);
         }

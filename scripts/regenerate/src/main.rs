@@ -18,7 +18,6 @@ use std::process::Command;
 use std::{env, fs, thread};
 
 use anyhow::{Result, ensure};
-use warpsync_module::target::Target;
 use warpsync_shipped::export::{CHeader, CppHeader};
 
 use modules::{GENERATED, MODULES, Shipped};
@@ -59,9 +58,8 @@ fn files(root: &Path, module: &Shipped, afresh: bool) -> Result<Vec<(PathBuf, St
     let hash = source::hash(&source::files(root, module)?)?;
     let stamp = format!("{hash}\n{}\n", dependencies(root, module)?);
     let hash_file = source::hash_file(root, module);
-    let paths = Vec::from_iter(
-        Target::shipped().into_iter().map(|sm| module.file(&root.join(GENERATED), sm)),
-    );
+    let paths =
+        Vec::from_iter(module.targets.iter().map(|&sm| module.file(&root.join(GENERATED), sm)));
     let is_current = source::read(&hash_file).is_ok_and(|old| old == stamp)
         && paths.iter().all(|path| path.is_file());
     let mut places = Places::new(root);

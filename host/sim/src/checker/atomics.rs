@@ -5,7 +5,7 @@ use super::location::Store;
 use super::past::Viewpoint;
 use super::{Actor, Checker, Conflict, Scoped, Thread};
 use crate::model::Word;
-use crate::{Order, Scope, Until};
+use crate::{Cause, Order, Scope, Until};
 use fastrand::Rng;
 
 pub struct AtomicAccess {
@@ -82,7 +82,7 @@ impl Checker {
 
     /// Carries out an atomic operation. Returns the value that it read, and a race if it has one.
     pub fn atomic(&mut self, actor: &Actor, mut op: AtomicAccess) -> (u64, Option<Conflict>) {
-        let mut flags = is::ATOMIC | flags_of(op.order, op.scope);
+        let mut flags = is::ATOMIC | flags_of(op.order, op.scope, self.numbering.cluster);
         flags = if op.reads { flags | is::READ } else { flags & !is::ACQUIRE };
         flags = if op.writes.is_some() { flags | is::WRITE } else { flags & !is::RELEASE };
         if op.reduction {
@@ -93,9 +93,7 @@ impl Checker {
         }
         let mut access = self.event(actor, flags);
         let Checker { numbering, height, .. } = *self;
-        let (address, block) = (op.word.address(), numbering.block_of(actor.thread));
-        // A slot that no other launch has.
-        let block_slot = numbering.first + actor.block_slot;
+        let (address, home) = (op.word.address(), numbering.home(actor.thread, actor.block_slot));
         let mut shadowed = op.offset.map(|at| self.common.shadows.of(at..at + op.word.bytes()));
 
         let location = match &mut shadowed {
@@ -131,9 +129,9 @@ impl Checker {
         if op.reads {
             access.detail = source.time;
             let mut released = Scoped::default();
-            if source.morally_strong_with(&access, block) {
+            if source.morally_strong_with(&access, home) {
                 access.flags |= is::OBSERVING;
-                released = location.released(read_index, block, block_slot);
+                released = location.released(read_index, home, numbering.cluster > 1);
             }
             if !op.reduction {
                 thread.observe(op.word, released, &access);
@@ -144,26 +142,25 @@ impl Checker {
                 op.word.set(value);
                 location.last_change = Some(access);
             }
-            let Scoped { block: to_block, device: to_device } =
+            let Scoped { block, cluster, device: to_device } =
                 thread.publish(op.word, &access, height);
             let (time, flags) = (access.time, access.flags);
-            let news = thread.news.clone();
-            location.insert(
-                write_index,
-                Store { value, time, block, block_slot, flags, to_block, to_device, news },
-            );
+            let (to_home, news) = ([block, cluster], thread.news.clone());
+            location
+                .insert(write_index, Store { value, time, home, flags, to_home, to_device, news });
         }
 
         let mut conflict = None;
         if let Some((shadow, base, bytes)) = shadowed {
             let (past, pinned) = (&thread.past, &self.common.fences.pinned);
             let view = Viewpoint { thread: actor.thread, past, pinned, numbering, height };
-            let mut found = |earlier: Option<(Event, usize)>, mixed_sizes| {
+            let mut found = |earlier: Option<(Event, usize)>, mixed_sizes: bool| {
                 if let (Some((first, offset)), None, false) =
                     (earlier, &conflict, actor.races_allowed)
                 {
-                    let offset = base + offset;
-                    conflict = Some(Conflict { first, second: access, offset, mixed_sizes });
+                    let (offset, evident) =
+                        (base + offset, mixed_sizes.then_some(Cause::MixedSizes));
+                    conflict = Some(Conflict { first, second: access, offset, evident });
                 }
             };
             found(shadow.plain_conflict(&bytes, access.is(is::WRITE), &view), false);
@@ -174,7 +171,7 @@ impl Checker {
                     word.overwritten(false);
                 }
             }
-            shadow.record_atomic(&bytes, access, block);
+            shadow.record_atomic(&bytes, access, home[0].number);
         }
         self.common.now += 1;
         thread.since = self.common.now;

@@ -11,6 +11,7 @@ use super::{Checker, Common, Conflict, JOURNAL};
 use crate::Cause;
 use crate::model::lanes;
 use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
 use std::hash::Hash;
 
 /// The operations that would have to be stronger, each with what it lacks.
@@ -60,8 +61,8 @@ struct Search<'a> {
 impl Search<'_> {
     /// `repairs`, and those that would make the two operations morally strong.
     fn widened(&self, repairs: Repairs, pair: [&Event; 2]) -> Repairs {
-        let apart = !Common::are_in_one_block(self.numberings, pair.map(|event| event.thread));
-        let narrow = pair.into_iter().filter(|event| apart && !event.is(is::WIDE));
+        let needed = Common::scope_between(self.numberings, pair.map(|event| event.thread));
+        let narrow = pair.into_iter().filter(|event| event.scope() < needed);
         narrow.fold(repairs, |repairs, event| lacking(repairs, Cause::ScopeTooNarrow, event))
     }
 
@@ -106,7 +107,9 @@ impl Search<'_> {
             head: *access,
         });
         let ways = [self.fenced.get(&access.thread).cloned(), carried, own].into_iter().flatten();
-        if let Some(message) = ways.min_by_key(|way| (cost(&way.repairs), !way.head.is(is::WIDE))) {
+        if let Some(message) =
+            ways.min_by_key(|way| (cost(&way.repairs), Reverse(way.head.scope())))
+        {
             self.stores.insert(access.time, (*access, message));
         }
     }
@@ -123,8 +126,8 @@ impl Search<'_> {
 impl Checker {
     pub fn diagnose(&mut self, conflict: &Conflict) -> (Cause, Repairs) {
         let Conflict { first, second, .. } = conflict;
-        if conflict.mixed_sizes {
-            return (Cause::MixedSizes, Vec::new());
+        if let Some(cause) = conflict.evident {
+            return (cause, Vec::new());
         }
         if first.is(is::IN_FLIGHT) {
             return (Cause::UnawaitedCopy, Vec::new());

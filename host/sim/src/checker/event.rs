@@ -31,6 +31,8 @@ pub mod is {
     pub const IN_FLIGHT: u16 = 1 << 13;
     /// An atomic access whose true size is not known.
     pub const WIDENED: u16 = 1 << 14;
+    /// Its launch has clusters, and its scope is the cluster or wider.
+    pub const CLUSTER: u16 = 1 << 15;
 }
 
 #[derive(Clone, Copy)]
@@ -48,17 +50,32 @@ impl Event {
     pub fn is(&self, flags: u16) -> bool {
         self.flags & flags == flags
     }
+
+    /// Of an atomic operation or a fence.
+    pub fn scope(&self) -> Scope {
+        match self.flags {
+            _ if self.is(is::WIDE) => Scope::Device,
+            _ if self.is(is::CLUSTER) => Scope::Cluster,
+            _ => Scope::Block,
+        }
+    }
 }
 
-pub fn flags_of(order: Order, scope: Scope) -> u16 {
-    let wide = if scope == Scope::Block { 0 } else { is::WIDE };
-    wide | match order {
-        Order::Relaxed => 0,
-        Order::Acquire => is::ACQUIRE,
-        Order::Release => is::RELEASE,
-        Order::AcqRel => is::ACQUIRE | is::RELEASE,
-        Order::SeqCst => is::ACQUIRE | is::RELEASE | is::SEQ_CST,
-    }
+pub fn flags_of(order: Order, scope: Scope, cluster_blocks: u32) -> u16 {
+    let cluster = if cluster_blocks > 1 { is::CLUSTER } else { 0 };
+    let reach = match scope {
+        Scope::Block => 0,
+        Scope::Cluster => cluster,
+        Scope::Device | Scope::System => cluster | is::WIDE,
+    };
+    reach
+        | match order {
+            Order::Relaxed => 0,
+            Order::Acquire => is::ACQUIRE,
+            Order::Release => is::RELEASE,
+            Order::AcqRel => is::ACQUIRE | is::RELEASE,
+            Order::SeqCst => is::ACQUIRE | is::RELEASE | is::SEQ_CST,
+        }
 }
 
 #[derive(Default)]

@@ -30,6 +30,8 @@ impl Pinned {
 pub struct Block {
     /// What the block's `fence.sc` operations have released.
     released: Clock,
+    /// In the first block of a cluster, the same for those that reach the whole cluster.
+    released_in_cluster: Clock,
     /// The news that its exited threads had. A meeting that goes on without them learns it.
     left_behind: Clock,
 }
@@ -65,17 +67,22 @@ impl Fences {
 
 impl Checker {
     pub fn fence(&mut self, actor: &Actor, order: Order, scope: Scope) {
-        let fence = self.event(actor, is::FENCE | flags_of(order, scope));
+        let fence = self.event(actor, is::FENCE | flags_of(order, scope, self.numbering.cluster));
         let Thread { past, news, fenced, since, .. } = &mut self.threads[actor.slot as usize];
         let (warp, lane) = (actor.thread / 32, 1 << (actor.thread % 32));
         if fence.is(is::ACQUIRE) {
             fenced.observed.acquire_into(past, &fence);
         }
         if fence.is(is::SEQ_CST) {
+            let first = (actor.block_slot - actor.block_slot % self.numbering.cluster) as usize;
+            let in_cluster = self.blocks[first].released_in_cluster.clone();
             let (in_block, on_device) = (
                 &mut self.blocks[actor.block_slot as usize].released,
                 &mut self.common.fences.released,
             );
+            if fence.is(is::CLUSTER) {
+                in_block.join(&in_cluster);
+            }
             if fence.is(is::WIDE) {
                 in_block.join(on_device);
             }
@@ -85,6 +92,9 @@ impl Checker {
             (*in_block, *news) = (past.as_run().clone(), past.forced().clone());
             if fence.is(is::WIDE) {
                 *on_device = in_block.clone();
+            }
+            if fence.is(is::CLUSTER) {
+                self.blocks[first].released_in_cluster = past.as_run().clone();
             }
             self.common.fences.latest = self.common.now;
         } else if fence.is(is::RELEASE) {

@@ -8,6 +8,7 @@ use super::clock::{Clock, ThreadId};
 use super::fences::Fences;
 use super::past::Numbering;
 use super::{Checker, Event, Left, Location, MAX_THREADS, Shadows, Sites, Time};
+use crate::Scope;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
@@ -38,22 +39,14 @@ impl Common {
         self.lineages = Clock::number_from(self.lineages);
     }
 
-    pub(super) fn are_in_one_block(numberings: &[Numbering], threads: [ThreadId; 2]) -> bool {
-        let launch = numberings[numberings.partition_point(|it| it.first <= threads[0]) - 1];
-        launch.around(threads[0]).contains(&threads[1])
+    pub(super) fn scope_between(numberings: &[Numbering], [one, other]: [ThreadId; 2]) -> Scope {
+        numberings[numberings.partition_point(|it| it.first <= one) - 1].scope_between(one, other)
     }
 }
 
 impl Checker {
-    /// One for a launch among others, which follows `start` and numbers its threads from `first`.
-    pub fn among(
-        mut common: Common,
-        start: Left,
-        first: ThreadId,
-        slots: u32,
-        padded: u32,
-    ) -> Checker {
-        let numbering = Numbering { first, padded };
+    /// One for a launch among others, which follows `start`.
+    pub fn among(mut common: Common, start: Left, numbering: Numbering, slots: u32) -> Checker {
         common.numberings.push(numbering);
         let checker = Checker::with(common, numbering, Clock::height(MAX_THREADS / 32), slots);
         Checker { ends: Some([start.clone(), start]), ..checker }

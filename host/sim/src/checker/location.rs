@@ -1,10 +1,12 @@
 //! One atomic word: its recent stores, what each of them released, and who accessed it.
 
+use super::asynchronous::COPY;
 use super::clock::{Clock, Time};
 use super::event::{Event, is};
-use super::past::{Past, Viewpoint};
+use super::past::{Home, Past, Unit, Viewpoint};
 use super::summary::{LONG, Summary};
 use super::{Scoped, tally};
+use crate::Scope;
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 use std::collections::{BinaryHeap, VecDeque};
@@ -23,11 +25,10 @@ pub struct Store {
     pub value: u64,
     /// 0 for what the word held before its first atomic store, or after any other write.
     pub time: Time,
-    pub block: u32,
-    pub block_slot: u32,
+    pub home: Home,
     pub flags: u16,
-    /// What this store itself releases to its own block.
-    pub to_block: Past,
+    /// What this store itself releases to its own block, and to its cluster.
+    pub to_home: [Past; 2],
     /// What it and the stores that it continues release to the device.
     pub to_device: Past,
     /// What its thread had heard of fences.
@@ -40,8 +41,11 @@ impl Store {
         self.flags & is::OBSERVING != 0
     }
 
-    pub fn morally_strong_with(&self, access: &Event, block: u32) -> bool {
-        self.time != 0 && (self.block == block || self.flags & access.flags & is::WIDE != 0)
+    pub fn morally_strong_with(&self, access: &Event, home: Home) -> bool {
+        let shares = |level: usize| self.home[level].number == home[level].number;
+        let both = self.flags & access.flags;
+        self.time != 0
+            && (shares(0) || both & is::WIDE != 0 || (shares(1) && both & is::CLUSTER != 0))
     }
 }
 
@@ -51,17 +55,18 @@ pub struct Location {
     pub bytes: Range<usize>,
     /// In coherence order.
     pub stores: VecDeque<Store>,
-    /// By block slot, the block there and what it released in the stores that `stores[0]` continues.
-    dropped: FxHashMap<u32, (u32, Past)>,
+    /// By level and slot, the block or cluster there and what it released in the stores that
+    /// `stores[0]` continues.
+    dropped: FxHashMap<(u8, u32), (u32, Past)>,
     /// The atomic accesses since the last plain write, oldest first.
     accesses: Vec<Event>,
-    /// The lowest and highest block among `accesses`, and whether any has block scope or writes.
+    /// The lowest and highest block among `accesses`, their narrowest scope, and whether any writes.
     blocks: (u32, u32),
-    any_narrow: bool,
+    narrowest: Option<Scope>,
     any_write: bool,
     /// A past that is ordered after every write in `accesses`.
     after_writes: Past,
-    /// Of `accesses`, by whether only the writes count, and whether only those of block scope do.
+    /// Of `accesses`, by whether only the writes count, and whether only those below device scope do.
     summaries: Option<Box<[[Summary; 2]; 2]>>,
     /// What the threads that accessed it had heard of fences.
     news: Clock,
@@ -148,23 +153,24 @@ impl Location {
         (index..end).find(|&index| self.stores[index].flags & is::READ == 0).unwrap_or(end)
     }
 
-    /// What a thread of the block in `block_slot` can acquire by observing the store at `index`.
-    pub fn released(&self, index: usize, block: u32, block_slot: u32) -> Scoped {
-        let mut released =
-            Scoped { device: self.stores[index].to_device.clone(), ..Scoped::default() };
-        for store in self.stores.range(..=index).rev() {
-            if store.block == block {
-                released.block.join(&store.to_block);
+    /// What a thread of `home` can acquire by observing the store at `index`.
+    pub fn released(&self, index: usize, home: Home, has_clusters: bool) -> Scoped {
+        let within = |level: usize| {
+            let (mut released, Unit { number, slot }) = (Past::default(), home[level]);
+            for store in self.stores.range(..=index).rev() {
+                if store.home[level].number == number {
+                    released.join(&store.to_home[level]);
+                }
+                if !store.continues() {
+                    return released;
+                }
             }
-            if !store.continues() {
-                return released;
-            }
-        }
-        if let Some((_, past)) = self.dropped.get(&block_slot).filter(|dropped| dropped.0 == block)
-        {
-            released.block.join(past);
-        }
-        released
+            let dropped = self.dropped.get(&(level as u8, slot)).filter(|it| it.0 == number);
+            dropped.into_iter().for_each(|(_, past)| released.join(past));
+            released
+        };
+        let cluster = if has_clusters { within(1) } else { Past::default() };
+        Scoped { block: within(0), cluster, device: self.stores[index].to_device.clone() }
     }
 
     /// Passes news of fences on, for an access that comes after the store at `index`: a read
@@ -188,26 +194,28 @@ impl Location {
         let oldest = self.stores.pop_front().expect("there are stores");
         self.stores.insert(index - 1, store);
         if !self.stores[0].continues() {
-            self.dropped.clear();
-        } else if !oldest.to_block.is_empty() {
-            let (block, past) = self.dropped.entry(oldest.block_slot).or_default();
-            if *block == oldest.block {
-                past.join(&oldest.to_block);
+            return self.dropped.clear();
+        }
+        let levels = (0..).zip(oldest.home).zip(oldest.to_home);
+        for ((level, unit), released) in levels.filter(|(_, released)| !released.is_empty()) {
+            let (number, past) = self.dropped.entry((level, unit.slot)).or_default();
+            if *number == unit.number {
+                past.join(&released);
             } else {
-                (*block, *past) = (oldest.block, oldest.to_block);
+                (*number, *past) = (unit.number, released);
             }
         }
     }
 
     pub fn record(&mut self, access: Event, block: u32) {
         if self.accesses.is_empty() {
-            (self.blocks, self.any_narrow, self.any_write) = ((block, block), false, false);
+            (self.blocks, self.narrowest, self.any_write) = ((block, block), None, false);
         } else if self.accesses.len() == ACCESSES {
             self.accesses.drain(..ACCESSES / 2);
             self.summaries = None;
         }
         self.blocks = (self.blocks.0.min(block), self.blocks.1.max(block));
-        self.any_narrow |= !access.is(is::WIDE);
+        self.narrowest = Some(self.narrowest.unwrap_or(Scope::Device).min(access.scope()));
         if access.is(is::WRITE) {
             (self.any_write, self.after_writes) = (true, Past::default());
         }
@@ -236,8 +244,16 @@ impl Location {
     /// An earlier access to this word that races with `access`. `same_word` says that it is an
     /// atomic access of this word's address and size.
     pub fn conflict(&mut self, access: &Event, same_word: bool, view: &Viewpoint) -> Option<Event> {
-        let block = view.numbering.block_of(access.thread);
-        let all_strong = self.blocks == (block, block) || (access.is(is::WIDE) && !self.any_narrow);
+        let block = view.numbering.block_of(access.thread & !COPY);
+        let all_strong = self.blocks == (block, block)
+            || match self.narrowest.unwrap_or(Scope::Device).min(access.scope()) {
+                Scope::Block => false,
+                Scope::Cluster => {
+                    let cluster = view.numbering.cluster_of(block);
+                    cluster.start <= self.blocks.0 && self.blocks.1 < cluster.end
+                }
+                _ => true,
+            };
         let no_write_in_the_way = !self.any_write || view.past.descends_from(&self.after_writes);
         if (same_word && all_strong) || (!access.is(is::WRITE) && no_write_in_the_way) {
             return None;
@@ -267,8 +283,8 @@ impl Location {
                 continue;
             }
             let strong = same_word
-                && (view.numbering.block_of(earlier.thread) == block
-                    || earlier.flags & access.flags & is::WIDE != 0);
+                && earlier.scope().min(access.scope())
+                    >= view.numbering.scope_between(access.thread, earlier.thread);
             if access.is(is::ATOMIC)
                 && (earlier.flags | access.flags) & is::WIDENED != 0
                 && !same_word

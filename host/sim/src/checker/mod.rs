@@ -14,6 +14,7 @@ mod fences;
 mod launches;
 mod location;
 mod past;
+mod proxies;
 mod shadow;
 mod shadows;
 mod summary;
@@ -27,13 +28,15 @@ pub use clock::NODES_JOINED;
 pub use clock::{ThreadId, Time};
 pub use event::{Event, is};
 pub use launches::Common;
+pub use past::Numbering;
 
+use crate::Cause;
 use crate::model::{Word, lanes};
 use crate::program::{Fatal, Origin};
 use clock::Clock;
 use event::Sites;
 use location::Location;
-use past::{Numbering, Past, Viewpoint};
+use past::{Past, Viewpoint};
 use rustc_hash::FxHashMap;
 use shadows::Shadows;
 use std::ops::Range;
@@ -67,8 +70,8 @@ pub struct Conflict {
     pub second: Event,
     /// A byte that they share, as an offset in the shadow.
     pub offset: usize,
-    /// Whether both are atomic, with different sizes.
-    pub mixed_sizes: bool,
+    /// What is wrong, if that needs no search.
+    pub evident: Option<Cause>,
 }
 
 /// What is released to, or can be acquired by, operations of each scope.
@@ -76,17 +79,20 @@ pub struct Conflict {
 pub struct Scoped {
     /// From the same block: an operation of any scope will do.
     block: Past,
+    /// From the same cluster: both sides need at least cluster scope.
+    cluster: Past,
     /// From any block: both sides need device scope.
     device: Past,
 }
 
 impl Scoped {
     fn is_empty(&self) -> bool {
-        self.block.is_empty() && self.device.is_empty()
+        self.block.is_empty() && self.cluster.is_empty() && self.device.is_empty()
     }
 
     fn join(&mut self, other: &Scoped) {
         self.block.join(&other.block);
+        self.cluster.join(&other.cluster);
         self.device.join(&other.device);
     }
 
@@ -94,12 +100,18 @@ impl Scoped {
         if operation.is(is::WIDE) {
             past.join(&self.device);
         }
+        if operation.is(is::CLUSTER) {
+            past.join(&self.cluster);
+        }
         past.join(&self.block);
     }
 
     /// `past` must hold all that was released here before.
     fn release(&mut self, past: &Past, operation: &Event) {
         self.block = past.clone();
+        if operation.is(is::CLUSTER) {
+            self.cluster = past.clone();
+        }
         if operation.is(is::WIDE) {
             self.device = past.clone();
         }
@@ -150,16 +162,22 @@ pub struct Checker {
     blocks: Vec<fences::Block>,
     /// Among other launches: what its threads start with, and what those that have exited had.
     ends: Option<[Left; 2]>,
+    proxies: proxies::Proxies,
     pub common: Common,
 }
 
 impl Checker {
     /// One for a launch that runs alone, with a shadow of this many `bytes`.
-    pub fn new(blocks: u64, block_slots: u32, padded: u32, bytes: usize) -> Result<Checker, Fatal> {
-        let (mut common, numbering) = (Common::default(), Numbering { first: 0, padded });
+    pub fn new(
+        numbering: Numbering,
+        blocks: u64,
+        block_slots: u32,
+        bytes: usize,
+    ) -> Result<Checker, Fatal> {
+        let mut common = Common::default();
         common.shadows.add(bytes)?;
         common.numberings.push(numbering);
-        let height = Clock::height(blocks * u64::from(padded / 32));
+        let height = Clock::height(blocks * u64::from(numbering.padded / 32));
         Ok(Checker::with(common, numbering, height, block_slots))
     }
 
@@ -171,6 +189,7 @@ impl Checker {
             starts: vec![1; block_slots as usize],
             blocks: vec![fences::Block::default(); block_slots as usize],
             ends: None,
+            proxies: Default::default(),
             common,
         }
     }
@@ -179,6 +198,7 @@ impl Checker {
     pub fn start_block(&mut self, block_slot: usize, shared: Range<usize>) {
         self.starts[block_slot] = self.common.now;
         self.blocks[block_slot] = fences::Block::default();
+        self.proxies.start_block(block_slot);
         let (shadow, _, shared) = self.common.shadows.of(shared);
         shadow.clear(shared);
         if let Some([start, _]) = &self.ends {
@@ -256,7 +276,7 @@ impl Checker {
             first,
             second: access,
             offset: base + offset,
-            mixed_sizes: false,
+            evident: None,
         })
     }
 

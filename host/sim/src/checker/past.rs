@@ -2,6 +2,7 @@
 
 use super::clock::{Clock, ThreadId, Time};
 use super::fences::Pinned;
+use crate::Scope;
 use std::ops::Range;
 
 /// Two clocks, which differ only once a `fence.sc` is behind their owner: see [`super::fences`].
@@ -93,13 +94,54 @@ pub struct Numbering {
     pub first: ThreadId,
     /// The threads of a block, rounded up to whole warps.
     pub padded: u32,
+    /// The blocks of a cluster, which have neighbouring numbers and slots.
+    pub cluster: u32,
 }
+
+/// A block or a cluster. No other launch has its number, nor its slot.
+#[derive(Clone, Copy, Default)]
+pub struct Unit {
+    pub number: u32,
+    pub slot: u32,
+}
+
+/// A thread's block, and its cluster.
+pub type Home = [Unit; 2];
 
 impl Numbering {
     /// A number that no other block has, if the thread is of this launch. If not, none of its blocks'.
     #[inline]
     pub fn block_of(self, thread: ThreadId) -> u32 {
         self.first.wrapping_add(thread.wrapping_sub(self.first) / self.padded)
+    }
+
+    /// The numbers of the blocks in the cluster of this one.
+    #[inline]
+    pub fn cluster_of(self, block: u32) -> Range<u32> {
+        let start = block - self.rank(block - self.first);
+        start..start + self.cluster
+    }
+
+    #[inline]
+    fn rank(self, block: u32) -> u32 {
+        if self.cluster == 1 { 0 } else { block % self.cluster }
+    }
+
+    /// A cluster goes by its first block.
+    #[inline]
+    pub fn home(self, thread: ThreadId, block_slot: u32) -> Home {
+        let (number, slot) = (self.block_of(thread), self.first + block_slot);
+        [0, self.rank(block_slot)].map(|rank| Unit { number: number - rank, slot: slot - rank })
+    }
+
+    /// The narrowest scope of `thread`, which is of this launch, that includes `other`.
+    #[inline]
+    pub fn scope_between(self, thread: ThreadId, other: ThreadId) -> Scope {
+        match [thread, other].map(|thread| self.block_of(thread)) {
+            [own, block] if own == block => Scope::Block,
+            [own, block] if self.cluster_of(own).contains(&block) => Scope::Cluster,
+            _ => Scope::Device,
+        }
     }
 
     /// The threads of the block that has this one.

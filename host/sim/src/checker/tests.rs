@@ -1,6 +1,6 @@
 //! How the checker's work grows with a launch.
 
-use super::{Actor, AtomicAccess, Checker};
+use super::{Actor, AtomicAccess, Checker, Numbering};
 use crate::model::Word;
 use crate::{Order, Scope};
 use std::cell::Cell;
@@ -22,7 +22,8 @@ struct Grid {
 
 impl Grid {
     fn new(blocks: u32) -> Grid {
-        let checker = Checker::new(blocks.into(), blocks, BLOCK, 16).unwrap();
+        let numbering = Numbering { first: 0, padded: BLOCK, cluster: 1 };
+        let checker = Checker::new(numbering, blocks.into(), blocks, 16).unwrap();
         Grid { checker, words: Box::default(), threads: blocks * BLOCK, races: 0 }
     }
 

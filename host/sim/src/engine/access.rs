@@ -80,7 +80,7 @@ impl Engine<'_> {
             self.threads[slot].patience.wrote();
         }
         let Some(span) = self.stage.space.locate(address, bytes) else { return };
-        if write {
+        if write && !self.stage.launch.seat.is_some_and(|seat| seat.ticket.is_stand_in) {
             span.memory.mark_written(span.bytes.clone());
         } else if eager {
             self.expect_written(slot, &span);
@@ -176,7 +176,8 @@ impl Engine<'_> {
 
     #[cold]
     pub(super) fn report_unwritten(&mut self, slot: Slot, address: usize) {
-        let is_reported = self.checker.is_some() && !self.copies.will_write(address);
+        let is_coming = self.copies.will_write(address) || self.phases.will_write(address);
+        let is_reported = self.checker.is_some() && !is_coming;
         if let Some(place) = self.stage.space.place(address).filter(|_| is_reported) {
             let (scene, findings, _) = self.split();
             findings.unwritten_read(&scene, slot, place);

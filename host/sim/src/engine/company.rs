@@ -38,8 +38,7 @@ impl Engine<'_> {
             buffers: self.stage.launch.buffers.iter().map(addresses).collect(),
         });
         let (common, start) = (mem::take(&mut house.common), seat.start.clone());
-        self.checker =
-            Some(Checker::among(common, start, shape.first, shape.block_slots, shape.padded));
+        self.checker = Some(Checker::among(common, start, shape.numbering(), shape.block_slots));
     }
 
     /// Notes that an atomic operation changed a word, for which another launch may wait.
@@ -70,7 +69,7 @@ impl Engine<'_> {
             turns: self.turns.recorded.as_mut().map(mem::take).unwrap_or_default(),
             steps: self.watch.steps - self.company.resumed_at,
             running,
-            left,
+            left: left.map(|left| (left, self.chained)),
         };
         let mut trade = || {
             let checker = self.checker.as_mut();

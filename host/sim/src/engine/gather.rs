@@ -4,6 +4,7 @@ use super::Engine;
 use super::patience::Patience;
 use super::threads::State;
 use crate::model::lanes;
+use crate::mutation::Strength;
 use crate::program::{Barrier, Collective, Fatal, Op, Slot};
 use crate::{Fault, Policy};
 
@@ -93,6 +94,9 @@ impl Engine<'_> {
             } else if let Collective::Named(named) = meeting.collective {
                 self.warp_arrives(first, arrived, named)?;
                 continue;
+            } else if let Collective::Cluster(step) = meeting.collective {
+                self.step_in_cluster(first, arrived, step)?;
+                continue;
             } else if let Some(checker) = &mut self.checker {
                 checker.meet(first, &[arrived]);
             }
@@ -119,7 +123,7 @@ impl Engine<'_> {
     /// Orders the lanes in `masks`, which has a mask for each warp from that of `witness`'s block
     /// or warp that starts at `first`. `witness` is one of them.
     fn order_at_barrier(&mut self, witness: Slot, first: Slot, masks: &[u32]) {
-        let ordering = self.stage.options.mutation.keeps_barrier(self.threads.request(witness));
+        let ordering = self.keeps(witness, Strength::Barrier);
         let thread = self.actor(witness).thread.wrapping_sub(witness - first);
         if let Some(checker) = self.checker.as_mut().filter(|_| ordering) {
             checker.barrier(first, thread, masks);

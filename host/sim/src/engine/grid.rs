@@ -1,6 +1,7 @@
 //! Which blocks are resident, and which thread of the launch each slot holds.
 
 use super::scheduler::BlockOrder;
+use crate::checker::Numbering;
 use crate::launch::coordinates;
 use crate::program::Slot;
 use crate::{Launch, Options, Source, ThreadAt};
@@ -17,6 +18,8 @@ pub struct Shape {
     pub block_threads: u32,
     /// `block_threads`, rounded up to whole warps.
     pub padded: u32,
+    /// The blocks of a cluster. They start together, in neighbouring slots.
+    pub cluster: u32,
 }
 
 impl Shape {
@@ -33,6 +36,17 @@ impl Shape {
     #[inline]
     pub fn index_of(&self, slot: Slot) -> u32 {
         slot % self.padded
+    }
+
+    /// The block slots of the cluster that has this one.
+    #[inline]
+    pub fn cluster_of(&self, block_slot: usize) -> Range<usize> {
+        let first = block_slot - block_slot % self.cluster as usize;
+        first..first + self.cluster as usize
+    }
+
+    pub fn numbering(&self) -> Numbering {
+        Numbering { first: self.first, padded: self.padded, cluster: self.cluster }
     }
 
     /// The checker's numbers for its threads.
@@ -64,6 +78,7 @@ pub struct Who {
 pub struct Grid {
     pub shape: Shape,
     dimensions: [[u32; 3]; 2],
+    /// Of whole clusters.
     order: BlockOrder,
     /// The ordinal of the block in each block slot that has had one. A launch opens more slots only
     /// when its blocks wait or run long, so that most launches stay within the processor's caches.
@@ -74,7 +89,8 @@ pub struct Grid {
 
 impl Grid {
     pub fn new(launch: &Launch, shape: Shape, options: &Options) -> Grid {
-        let order = BlockOrder::new(shape.blocks, options.start_order(launch), options.replay.seed);
+        let clusters = shape.blocks / u64::from(shape.cluster);
+        let order = BlockOrder::new(clusters, options.start_order(launch), options.replay.seed);
         let dimensions = [launch.grid, launch.block];
         Grid { shape, dimensions, order, ordinals: Vec::new(), started: 0, finished: 0 }
     }
@@ -95,12 +111,12 @@ impl Grid {
 
     /// The linear indices of the blocks that have not started, in the order in which they would.
     pub fn waiting_blocks(&self) -> impl Iterator<Item = u64> {
-        (self.started..self.shape.blocks).map(|ordinal| self.order.block(ordinal))
+        (self.started..self.shape.blocks).map(|ordinal| self.linear(ordinal))
     }
 
     /// The ordinal and the linear index of each block that has started.
     pub fn started_blocks(&self) -> impl Iterator<Item = (u64, u64)> {
-        (0..self.started).map(|ordinal| (ordinal, self.order.block(ordinal)))
+        (0..self.started).map(|ordinal| (ordinal, self.linear(ordinal)))
     }
 
     /// Puts the next block in a slot that is free, or the first unopened one. Returns its place.
@@ -116,7 +132,12 @@ impl Grid {
     }
 
     fn block_of(&self, ordinal: u64) -> [u32; 3] {
-        coordinates(self.order.block(ordinal), self.dimensions[0])
+        coordinates(self.linear(ordinal), self.dimensions[0])
+    }
+
+    fn linear(&self, ordinal: u64) -> u64 {
+        let cluster = u64::from(self.shape.cluster);
+        self.order.block(ordinal / cluster) * cluster + ordinal % cluster
     }
 
     #[inline]

@@ -59,6 +59,10 @@ impl Meetings {
         self.blocks[block_slot].live
     }
 
+    pub fn has_ended(&self, block_slot: usize) -> bool {
+        self.blocks[block_slot].live == 0
+    }
+
     /// For each warp of a block, the lanes that have not exited.
     pub fn live_lanes(&self, block_slot: usize) -> Vec<u32> {
         let slots = self.shape.slots_of(block_slot).step_by(32);
@@ -140,7 +144,7 @@ impl Meeting {
         for lane in lanes(arrived) {
             let Op::Warp { collective, .. } = threads.request(first + lane).op else { continue };
             (given[lane as usize], sources[lane as usize]) = match collective {
-                Collective::Barrier | Collective::Named(_) => (0, 0),
+                Collective::Barrier | Collective::Named(_) | Collective::Cluster(_) => (0, 0),
                 Collective::Vote(_, vote) => (vote.into(), 0),
                 Collective::Match { key, .. } => (key, 0),
                 Collective::Shuffle { value, source, .. } => (value, source),

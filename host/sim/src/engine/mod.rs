@@ -1,9 +1,11 @@
 //! Runs a launch: starts blocks, steps the threads of a [`Program`], and collects faults.
 //!
 //! Each part owns its state. The engine joins them, here, in `access` and `gather`, and beside
-//! the state of `company`, `copies`, `named` and `phases`.
+//! the state of `chain`, `clusters`, `company`, `copies`, `named` and `phases`.
 
 mod access;
+mod chain;
+mod clusters;
 mod company;
 mod copies;
 mod crowds;
@@ -30,9 +32,11 @@ mod watch;
 pub use stage::{Stage, refusal, run};
 
 use crate::checker::Checker;
+use crate::mutation::Strength;
 use crate::program::{Collective, Fatal, Op, Program, Slot, Sources};
-use crate::seat::Why;
+use crate::seat::{Chained, Why};
 use crate::{Fault, Policy, Report};
+use clusters::Clusters;
 use company::Company;
 use copies::Copies;
 use fastrand::Rng;
@@ -63,6 +67,8 @@ struct Engine<'a> {
     turns: Turns,
     meetings: Meetings,
     named: NamedBarriers,
+    clusters: Clusters,
+    chained: Chained,
     phases: Phases,
     copies: Copies,
     parking: Parking,
@@ -84,6 +90,7 @@ macro_rules! scene {
             threads: &$engine.threads,
             meetings: &$engine.meetings,
             named: &$engine.named,
+            clusters: &$engine.clusters,
             phases: &$engine.phases,
             holders: &$engine.holders,
             checker: $engine.checker.as_ref(),
@@ -96,8 +103,9 @@ impl Stage<'_> {
     pub fn play(&self, program: &mut dyn Program, progress: &mut dyn FnMut(u64)) -> Played {
         let Stage { launch, options, shape, space } = self;
         let seed = options.replay.seed;
-        let checker =
-            || Checker::new(shape.blocks, shape.block_slots, shape.padded, space.shadow_bytes());
+        let checker = || {
+            Checker::new(shape.numbering(), shape.blocks, shape.block_slots, space.shadow_bytes())
+        };
         let checker = match (options.checked && launch.seat.is_none()).then(checker).transpose() {
             Ok(checker) => checker,
             Err(fault) => return Played(*refusal(*fault, launch, options), 0),
@@ -112,6 +120,8 @@ impl Stage<'_> {
             turns: Turns::new(options, shape.slots()),
             meetings: Meetings::new(*shape),
             named: NamedBarriers::default(),
+            clusters: Clusters::new(*shape),
+            chained: Chained::default(),
             phases: Phases::default(),
             copies: Copies::default(),
             parking: Parking::new(seed),
@@ -175,9 +185,15 @@ impl Engine<'_> {
     fn open_block_slots(&mut self, count: usize) -> bool {
         let before = self.grid.opened();
         while self.grid.opened() - before < count && self.grid.can_open() {
-            self.start_block(self.grid.opened());
+            self.start_cluster(self.grid.opened());
         }
         self.grid.opened() > before
+    }
+
+    /// In the slots around this one. A block that is in no cluster starts alone.
+    fn start_cluster(&mut self, block_slot: usize) {
+        self.clusters.start(block_slot);
+        self.grid.shape.cluster_of(block_slot).for_each(|block_slot| self.start_block(block_slot));
     }
 
     fn start_block(&mut self, block_slot: usize) {
@@ -205,10 +221,15 @@ impl Engine<'_> {
         thread.steps = thread.steps.wrapping_add(1);
         let mut reply = match thread.state {
             State::Answered(reply) => reply,
-            _ => match self.carry_out(slot) {
-                Some(reply) => reply,
-                None => return Ok(self.threads[slot].state == State::Asking),
-            },
+            _ => {
+                if self.grid.shape.cluster > 1 {
+                    self.visit_for_access(slot)?;
+                }
+                match self.carry_out(slot) {
+                    Some(reply) => reply,
+                    None => return Ok(self.threads[slot].state == State::Asking),
+                }
+            }
         };
         loop {
             if !self.program.resume(slot, reply, &mut self.threads[slot].request)? {
@@ -270,7 +291,9 @@ impl Engine<'_> {
                 self.arrive_at_barrier(slot, predicate).map(|()| Some(false))
             }
             Op::Warp { mask, collective } => {
-                if let Collective::Barrier | Collective::Named(_) = collective {
+                if let Collective::Barrier | Collective::Named(_) | Collective::Cluster(_) =
+                    collective
+                {
                     self.watch.at_barrier(slot);
                 }
                 self.arrive_in_warp(slot, mask, collective).map(|()| Some(false))
@@ -282,11 +305,16 @@ impl Engine<'_> {
             }
             Op::Copy(action) => {
                 thread.state = State::Answered(0);
-                self.copy(slot, action);
-                Ok(Some(true))
+                self.copy(slot, action).map(|()| Some(true))
             }
             Op::Split { word, event, phase } => {
-                self.split_event(slot, word, event, phase).map(|()| None)
+                self.split_event(slot, word, event, phase)?;
+                Ok((self.threads[slot].state == State::Meeting).then_some(false))
+            }
+            Op::Expect { word, bytes } => self.expect_bytes(slot, word, bytes).map(|()| None),
+            Op::Chain(step) => {
+                self.chain(slot, step);
+                Ok(None)
             }
             Op::UsedUnwritten { address } => {
                 self.report_unwritten(slot, address);
@@ -311,18 +339,23 @@ impl Engine<'_> {
         if !self.copies.is_empty() {
             self.exit_with_copies(slot);
         }
+        let block_slot = self.grid.shape.block_slot(slot);
+        let left = self.meetings.exit(slot, block_slot);
+        if self.grid.shape.cluster > 1 {
+            self.exit_in_cluster(slot)?;
+        }
         if let Some(checker) = &mut self.checker {
             checker.exit(slot);
         }
-        let block_slot = self.grid.shape.block_slot(slot);
-        let left = self.meetings.exit(slot, block_slot);
         self.close_full_meetings(slot)?;
         if left > 0 {
             return self.open_barrier_if_full(block_slot);
         }
+        self.end_counted_copies(block_slot);
         self.grid.finished += 1;
-        if self.grid.unstarted() > 0 {
-            self.start_block(block_slot);
+        let mut cluster = self.grid.shape.cluster_of(block_slot);
+        if self.grid.unstarted() > 0 && cluster.all(|peer| self.meetings.has_ended(peer)) {
+            self.start_cluster(block_slot);
         }
         Ok(())
     }
@@ -367,6 +400,11 @@ impl Engine<'_> {
         let (scene, _, watch) = self.split();
         let looked = watch.look(&scene, slot, limit);
         looked.or_else(|deadlock| if self.pause(Why::Stuck, None) { Ok(()) } else { Err(deadlock) })
+    }
+
+    /// False only when a mutation test has taken this from the thread's request.
+    fn keeps(&self, slot: Slot, strength: Strength) -> bool {
+        self.stage.options.mutation.keeps(self.threads.request(slot), strength)
     }
 
     fn scene(&self) -> Scene<'_> {

@@ -6,6 +6,7 @@
 use super::Engine;
 use crate::checker::{Left, Time};
 use crate::model::lanes;
+use crate::mutation::Strength;
 use crate::program::{Collective, Fatal, Named, Op, Origin, Slot};
 use crate::{BarrierError, Fault};
 use rustc_hash::FxHashMap;
@@ -62,7 +63,7 @@ impl Engine<'_> {
         let (witness, block_slot) =
             (first + lanes.trailing_zeros(), self.grid.shape.block_slot(first));
         let request = *self.threads.request(witness);
-        let orders = self.stage.options.mutation.keeps_barrier(&request);
+        let orders = self.keeps(witness, Strength::Barrier);
         let time = self.now();
         let arrival = Arrival { first, witness, lanes, named, site: request.site, time, orders };
         let mut barrier = self.named.0.remove(&(block_slot, named.id)).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! A view of a launch that changes nothing, from which faults are described.
 
+use super::clusters::Clusters;
 use super::grid::{Grid, Who};
 use super::holders::Holders;
 use super::meetings::Meetings;
@@ -9,7 +10,7 @@ use super::space::Space;
 use super::threads::{State, Threads};
 use crate::checker::{Checker, Conflict, Event, is};
 use crate::program::{Fatal, Op, Origin, Program, Slot};
-use crate::{Access, Arrivals, Cause, Fault, Repair, Scope, Seat, Source, ThreadAt};
+use crate::{Access, Arrivals, Cause, Fault, Repair, Seat, Source, ThreadAt};
 
 pub struct Scene<'a> {
     pub program: &'a dyn Program,
@@ -20,6 +21,7 @@ pub struct Scene<'a> {
     pub threads: &'a Threads,
     pub meetings: &'a Meetings,
     pub named: &'a NamedBarriers,
+    pub clusters: &'a Clusters,
     pub phases: &'a Phases,
     pub holders: &'a Holders,
     pub checker: Option<&'a Checker>,
@@ -57,8 +59,7 @@ impl Scene<'_> {
         short_wait: Option<(Who, Origin)>,
     ) -> Fault {
         let access = |event: &Event| {
-            let scope = if event.is(is::WIDE) { Scope::Device } else { Scope::Block };
-            let scope = event.is(is::ATOMIC).then_some(scope);
+            let scope = event.is(is::ATOMIC).then_some(event.scope());
             Access {
                 by: self.author(event),
                 write: event.is(is::WRITE),
@@ -82,9 +83,13 @@ impl Scene<'_> {
             // A copy has no name for its memory.
             let address = self.space.address_of(conflict.offset).filter(|_| own.is_copy);
             place = address.and_then(|address| other.place(address)).unwrap_or(place);
+            let is_chained = own.stream == other.ticket.stream;
             let event = own.failed_wait(&other.ticket).or_else(|| other.ticket.failed_wait(own));
+            let event = event.filter(|_| !is_chained);
             if matches!(cause, Cause::NoSynchronization | Cause::Unknown | Cause::UnawaitedCopy) {
-                cause = event.as_ref().map_or(Cause::UnorderedStreams, |event| event.cause);
+                let unordered =
+                    if is_chained { Cause::EarlyStart } else { Cause::UnorderedStreams };
+                cause = event.as_ref().map_or(unordered, |event| event.cause);
             }
             repairs.extend(event);
         }

@@ -33,7 +33,7 @@ pub struct Space<'a> {
     global: Vec<Region<'a>>,
     /// The shared memory of every resident block, `stride` bytes each.
     shared: Memory,
-    stride: usize,
+    pub stride: usize,
     shared_shadow: usize,
     /// Each shared array's bytes within a block's share.
     pub arrays: Vec<Range<usize>>,
@@ -148,6 +148,12 @@ impl<'a> Space<'a> {
     #[inline]
     pub fn is_shared(&self, address: usize) -> bool {
         address.wrapping_sub(self.shared.as_ptr().addr()) < self.shared.len()
+    }
+
+    /// The block slot whose shared memory has this address.
+    #[inline]
+    pub fn owner(&self, address: usize) -> Option<usize> {
+        self.is_shared(address).then(|| (address - self.shared.as_ptr().addr()) / self.stride)
     }
 
     /// A hash of all the launch's memory.

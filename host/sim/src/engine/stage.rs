@@ -80,6 +80,12 @@ fn vet(launch: &Launch, options: &Options) -> Result<Shape, Fatal> {
     if !(1..=1024).contains(&threads) {
         return Err(refuse(format!("a block has 1 to 1024 threads, not {threads}")));
     }
+    let cluster = launch.cluster;
+    if !launch.grid[0].is_multiple_of(cluster) || cluster == 0 {
+        return Err(refuse(format!(
+            "the grid's width is no multiple of a cluster's {cluster} blocks"
+        )));
+    }
     if let Some(buffer) = launch.buffers.iter().find(|b| b.range.end > b.memory.len()) {
         return Err(refuse(format!("buffer `{}` reaches past its memory", buffer.name)));
     }
@@ -101,11 +107,13 @@ fn vet(launch: &Launch, options: &Options) -> Result<Shape, Fatal> {
     }
     let resident = options.few_resident(launch).map_or(capacity, |few| few.min(capacity));
     let block_slots = blocks.min(resident.into()) as u32;
+    let block_slots = (block_slots - block_slots % cluster).max(cluster);
     Ok(Shape {
         first,
         blocks,
         block_slots,
         block_threads,
         padded: block_threads.next_multiple_of(32),
+        cluster,
     })
 }

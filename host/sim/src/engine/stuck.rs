@@ -1,6 +1,7 @@
 //! Says who waits for what, in a launch that cannot go on.
 
 use super::grid::Who;
+use super::phases::Bytes;
 use super::scene::Scene;
 use super::threads::State;
 use crate::model::lanes;
@@ -93,6 +94,7 @@ impl Scene<'_> {
                     (Op::Atomic { word, action: Atomic::Wait(_), .. }, _) => {
                         (request.site, Some(word.address()), 0)
                     }
+                    (Op::Split { word, .. }, _) => (request.site, Some(word.address()), 0),
                     (_, Some((word, site))) => (site, Some(word.address()), 0),
                     (Op::Atomic { word, .. }, _) => (request.site, Some(word.address()), 0),
                     (Op::Plain { address, write: false, .. }, _) => {
@@ -121,6 +123,9 @@ impl Scene<'_> {
 
     fn awaited_word(&self, slot: Slot, address: usize) -> Awaited {
         let place = self.space.place(address);
+        if let Some([expected, copied]) = self.phases.last_bytes(address).and_then(Bytes::lack) {
+            return Awaited::Bytes { place, expected, copied };
+        }
         if let Some(word) = self.phases.word(address) {
             let has_exited = |who: Who| {
                 self.grid.find(who).is_none_or(|slot| self.threads[slot].state == State::Absent)
@@ -161,6 +166,16 @@ impl Scene<'_> {
             {
                 let arrived = self.named.arrived(shape.block_slot(slot), named.id);
                 Awaited::Arrivals { place: None, arrived, expected: named.threads, gone: None }
+            }
+            Op::Warp { collective: Collective::Cluster(_), .. }
+                if self.meetings.awaited_by(slot) == 0 =>
+            {
+                let is_missing = |slot: Slot| {
+                    self.threads[slot].state != State::Absent && !self.clusters.has_arrived(slot)
+                };
+                let peers = shape.cluster_of(shape.block_slot(slot));
+                let missing = peers.filter(|&peer| shape.slots_of(peer).any(is_missing));
+                Awaited::Cluster { blocks: missing.map(|peer| self.grid.block_in(peer)).collect() }
             }
             Op::Warp { collective, .. } => Awaited::Lanes {
                 operation: collective.name(),

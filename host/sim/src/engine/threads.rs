@@ -29,6 +29,8 @@ pub struct Thread {
     pub steps: u32,
     /// How many steps it has held its active-mask request back for other lanes.
     pub lingered: u8,
+    /// Whether it has waited for the launch before its own.
+    pub follows_previous: bool,
     pub request: Option<Request>,
     pub polling: Polling,
     pub patience: Patience,
@@ -44,7 +46,7 @@ impl Threads {
     #[inline]
     pub fn start(&mut self, slot: Slot) {
         let thread = &mut self[slot];
-        (thread.state, thread.steps) = (State::Answered(0), 0);
+        (thread.state, thread.steps, thread.follows_previous) = (State::Answered(0), 0, false);
         (thread.request, thread.polling, thread.patience) = Default::default();
     }
 

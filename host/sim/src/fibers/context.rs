@@ -19,6 +19,9 @@ type Function<'a> = *mut (dyn FnMut(u64) -> Option<u64> + 'a);
 pub struct Common {
     pub block_dim: [u32; 3],
     pub grid_dim: [u32; 3],
+    /// The blocks of a cluster, and how far apart their shared memory lies.
+    pub cluster: u32,
+    pub stride: usize,
     /// Each shared array's bytes within a block's shared memory.
     pub shared: Vec<Range<usize>>,
     /// Whether the host thread was unwinding before the launch began.
@@ -30,10 +33,12 @@ pub struct Common {
 }
 
 impl Common {
-    pub fn new(launch: &Launch, shared: Vec<Range<usize>>) -> Common {
+    pub fn new(launch: &Launch, shared: Vec<Range<usize>>, stride: usize) -> Common {
         Common {
             block_dim: launch.block,
             grid_dim: launch.grid,
+            cluster: launch.cluster,
+            stride,
             shared,
             host_panicking: std::thread::panicking(),
             ended: false.into(),
@@ -125,6 +130,7 @@ impl Context {
             }
             Op::BlockBarrier { predicate, .. } => Some(1 << 32 | u64::from(predicate)),
             Op::Warp { collective: Collective::Barrier | Collective::Named(_), .. }
+            | Op::Warp { collective: Collective::Cluster(_), .. }
             | Op::Plain { .. }
             | Op::Fence { order: Order::Relaxed | Order::Release, .. }
             | Op::Sleep { .. }

@@ -72,7 +72,7 @@ impl<'a> Fibers<'a> {
         #[cfg(unix)]
         overflow::install_handler();
         let Stage { launch, space, shape, .. } = stage;
-        let common = Rc::new(Common::new(launch, space.arrays.clone()));
+        let common = Rc::new(Common::new(launch, space.arrays.clone(), space.stride));
         let context = |slot: Slot| {
             let thread = coordinates(shape.index_of(slot).into(), launch.block);
             let shared = space.shared_start(shape.block_slot(slot));

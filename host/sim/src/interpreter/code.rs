@@ -1,7 +1,9 @@
 //! Decoded PTX: steps with one result, three operands and no guard.
 
 use super::compute::{Form, Operation};
-use crate::program::{Barrier, Operator, ShuffleMode, SplitEvent, Vote};
+use crate::program::{
+    Barrier, Chain, ClusterStep, Memories, Operator, ShuffleMode, SplitEvent, Vote,
+};
 use crate::{Order, Scope};
 
 /// A register of the current frame, or a constant of the kernel.
@@ -128,13 +130,31 @@ pub enum Async {
     Arrive {
         access: Access,
         drops: bool,
+        scope: Scope,
     },
     /// About the split barrier at `from[0]` and the phase `from[1]`, unless `from[2]` is true.
     Note(Access, SplitEvent),
     /// This many bytes to the shared address `from[0]`, from the global one `from[1]`.
     Copy(u8),
-    Commit,
-    Wait(u32),
+    /// `from[2]` bytes to the global address `from[0]`, from the shared one `from[1]`.
+    StoreBulk,
+    /// To the shared address `from[0]`, from the global one `from[1]`. `from[2]` has the number of
+    /// bytes, below the shared address of the barrier that counts them.
+    LoadBulk,
+    /// `from[1]` to the address `from[0]` in the cluster, for the barrier at `from[2]` there.
+    Push,
+    /// `from[1]` bytes, at the barrier `from[0]`.
+    Expect(Access),
+    Commit {
+        bulk: bool,
+    },
+    Wait {
+        pending: u32,
+        bulk: bool,
+    },
+    ProxyFence(Memories),
+    Cluster(ClusterStep),
+    Chain(Chain),
 }
 
 #[derive(Clone, Copy)]
@@ -159,6 +179,8 @@ pub enum Special {
     Lane,
     Warp,
     DynamicShared,
+    ClusterRank,
+    ClusterSize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,6 +188,8 @@ pub enum Space {
     Generic,
     Global,
     Shared,
+    /// The shared memory of any block of the cluster.
+    Cluster,
     Local,
     /// The kernel's parameters.
     Parameter,
@@ -182,6 +206,9 @@ pub mod window {
     /// The module's variables, which are global memory too.
     pub const VARIABLES: u64 = 4 << 56;
     pub const FUNCTIONS: u64 = 5 << 56;
+    pub const CLUSTER: u64 = 6 << 56;
+    /// From this bit, an address in the cluster has its block's rank plus one, or 0 for the caller's.
+    pub const PEER_SHIFT: u32 = 28;
     /// Shared array `n` starts at `(n + 1) << SHARED_SHIFT`, so that no overrun reaches the next.
     pub const SHARED_SHIFT: u32 = 20;
     /// The lowest local address, and the lowest of the parameters: neither is null.

@@ -39,6 +39,8 @@ pub struct Kernel {
     pub max_threads: u64,
     /// The only block that it takes.
     pub block: Option<[u64; 3]>,
+    /// The blocks of its cluster, in a row.
+    pub cluster: u64,
     /// The stack that the host gives each thread, if the module asks for one.
     pub stack_bytes: Option<usize>,
     pub has_read_only_loads: bool,
@@ -64,6 +66,9 @@ impl Kernel {
         }
         if let Some(block) = self.block.filter(|&block| block != launch.block.map(u64::from)) {
             return refuse(format!("the kernel takes only a block of {block:?} threads"));
+        }
+        if self.cluster != launch.cluster.into() {
+            return refuse(format!("the kernel takes only clusters of {} blocks", self.cluster));
         }
         let mut all = vec![0; declared.last().map_or(0, |last| last.end as usize)];
         let places = declared.iter().filter(|bytes| !bytes.is_empty());

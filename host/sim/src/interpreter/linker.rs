@@ -24,6 +24,7 @@ impl<'a> Linker<'a> {
     pub fn new(module: &'a Contents, line: u32) -> Linker<'a> {
         let kernel = Kernel {
             max_threads: 1024,
+            cluster: 1,
             stack_bytes: module.stack_bytes.map(|bytes| bytes.min(MOST_STACK_BYTES)),
             line,
             files: module.files.clone(),
@@ -79,6 +80,11 @@ impl<'a> Linker<'a> {
                 format!("a kernel declares at most {MOST_SHARED_BYTES} bytes of shared memory");
             return Err(Refusal { line, reason });
         }
-        Ok(Some((index as u64 + 1) << window::SHARED_SHIFT))
+        let address = (index as u64 + 1) << window::SHARED_SHIFT;
+        if self.kernel.cluster > 1 && address >> window::PEER_SHIFT != 0 {
+            let reason = "a kernel with a cluster has at most 255 shared arrays".into();
+            return Err(Refusal { line, reason });
+        }
+        Ok(Some(address))
     }
 }

@@ -89,7 +89,12 @@ fn update(name: &str) -> Option<Arithmetic> {
 }
 
 fn scope(name: &str) -> Option<Scope> {
-    let scopes = [("cta", Scope::Block), ("gpu", Scope::Device), ("sys", Scope::System)];
+    let scopes = [
+        ("cta", Scope::Block),
+        ("cluster", Scope::Cluster),
+        ("gpu", Scope::Device),
+        ("sys", Scope::System),
+    ];
     scopes.into_iter().find_map(|(known, scope)| (known == name).then_some(scope))
 }
 
@@ -110,7 +115,7 @@ fn strength(qualifiers: &[&str], allowed: &[Order]) -> Option<Strength> {
 /// The same for a load or store, which may also be weak.
 fn access(qualifiers: &[&str], order: Order) -> Option<Option<Strength>> {
     match qualifiers {
-        [] | ["weak"] | ["weak", "cta" | "gpu" | "sys"] => Some(None),
+        [] | ["weak"] | ["weak", "cta" | "cluster" | "gpu" | "sys"] => Some(None),
         ["volatile"] => Some(Some((Order::Relaxed, Scope::System))),
         _ => strength(qualifiers, &[Order::Relaxed, order]).map(Some),
     }

@@ -58,7 +58,8 @@ pub fn run(test: &Test, seed: u64) -> Run {
     let launch = Launch {
         seat: None,
         kernel: "litmus",
-        grid: extent(|thread| thread.place.0),
+        grid: [extent(|thread| thread.place.0)[0].next_multiple_of(test.cluster), 1, 1],
+        cluster: test.cluster,
         block: extent(|thread| thread.place.1),
         cooperative: true,
         buffers: &[Buffer { name: "memory", memory, range: 0..bytes, element_bytes: 8 }],

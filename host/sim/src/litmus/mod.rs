@@ -39,6 +39,8 @@ pub struct Test {
     /// The first value of each location.
     memory: Vec<i64>,
     threads: Vec<Thread>,
+    /// The blocks of its largest cluster. The others are filled up with idle blocks.
+    cluster: u32,
     /// Holds in the final states that the test asks about.
     witness: Condition,
 }

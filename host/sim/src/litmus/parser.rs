@@ -33,7 +33,7 @@ pub fn parse(text: &str) -> Parsed<Test> {
     let columns = (0..MAX_THREADS).map(|_| Column::default()).collect();
     let mut scope = Scope { locations: Names::default(), columns, order: Vec::new() };
     let initial = scope.initial_state(tokens)?;
-    let places = scope.header(tokens)?;
+    let (places, cluster) = scope.header(tokens)?;
     while !matches!(tokens.peek(), "" | "locations" | "filter" | "exists" | "forall" | "~" | "not")
     {
         scope.row(tokens)?;
@@ -61,7 +61,7 @@ pub fn parse(text: &str) -> Parsed<Test> {
     }
     let placed = scope.order.iter().zip(places);
     let threads = placed.map(|(&number, place)| Thread { place, ..threads[number].clone() });
-    Ok(Test { memory, threads: threads.collect(), witness })
+    Ok(Test { cluster, memory, threads: threads.collect(), witness })
 }
 
 impl Column<'_> {
@@ -97,6 +97,14 @@ fn thread_number(tokens: &mut Tokens) -> Parsed<usize> {
             .error(format!("a test can have at most {MAX_THREADS} threads, numbered from 0"));
     }
     Ok(number)
+}
+
+/// The index of the item that `is_it`, or else of `new` at the end.
+fn place_of<T>(all: &mut Vec<T>, is_it: impl Fn(&T) -> bool, new: T) -> usize {
+    all.iter().position(is_it).unwrap_or_else(|| {
+        all.push(new);
+        all.len() - 1
+    })
 }
 
 /// `P0:r1`, as a thread's number and the register's name.
@@ -142,32 +150,39 @@ impl<'a> Scope<'a> {
         Ok(initial)
     }
 
-    /// Each column's block, and its index there.
-    fn header(&mut self, tokens: &mut Tokens<'a>) -> Parsed<Vec<(u32, u32)>> {
-        let (mut places, mut blocks, mut only_gpu) = (Vec::<(u32, u32)>::new(), Vec::new(), None);
+    /// Each column's block and its index there, and the blocks of the largest cluster.
+    fn header(&mut self, tokens: &mut Tokens<'a>) -> Parsed<(Vec<(u32, u32)>, u32)> {
+        // A block that names no cluster is one of its own. `cta` counts within its cluster.
+        let (mut clusters, mut places) = (Vec::<(Result<i64, i64>, Vec<i64>)>::new(), Vec::new());
+        let mut only_gpu = None;
         while places.is_empty() || tokens.eat("|") {
             let number = thread_number(tokens)?;
             if self.order.contains(&number) {
                 return tokens.error(format!("thread P{number} is declared twice"));
             }
             self.order.push(number);
-            let mut unit = |before, name| {
+            let unit = |tokens: &mut Tokens, before, name| {
                 tokens.expect(before)?;
                 tokens.expect(name)?;
                 tokens.number()
             };
-            let (cta, gpu) = (unit("@", "cta")?, unit(",", "gpu")?);
+            let cta = unit(tokens, "@", "cta")?;
+            let is_named = tokens.peek_second() == "cluster";
+            let name = if is_named { Ok(unit(tokens, ",", "cluster")?) } else { Err(cta) };
+            let gpu = unit(tokens, ",", "gpu")?;
             if *only_gpu.get_or_insert(gpu) != gpu {
                 return tokens.error("threads on more than one GPU are not supported".to_owned());
             }
-            let block = blocks.iter().position(|&known| known == cta).unwrap_or(blocks.len());
-            if block == blocks.len() {
-                blocks.push(cta);
-            }
-            let index = places.iter().filter(|place| place.0 == block as u32).count();
-            places.push((block as u32, index as u32));
+            let cluster = place_of(&mut clusters, |it| it.0 == name, (name, Vec::new()));
+            places.push((cluster, place_of(&mut clusters[cluster].1, |&it| it == cta, cta)));
         }
-        tokens.expect(";").map(|()| places)
+        tokens.expect(";")?;
+        let size = clusters.iter().map(|(_, blocks)| blocks.len()).max().unwrap_or(1);
+        let place = |(column, own @ (cluster, rank)): (usize, &(usize, usize))| {
+            let index = places[..column].iter().filter(|&other| other == own).count();
+            ((cluster * size + rank) as u32, index as u32)
+        };
+        Ok((places.iter().enumerate().map(place).collect(), size as u32))
     }
 
     fn row(&mut self, tokens: &mut Tokens<'a>) -> Parsed<()> {

@@ -6,8 +6,10 @@
 //! array is tolerated and not checked, but an atomic operation on the thread's stack is a fault.
 
 mod asynchronous;
+mod cluster;
 
 pub use asynchronous::*;
+pub use cluster::*;
 
 use crate::fibers::{call, context, lend_function};
 use crate::model::Word;

@@ -12,8 +12,8 @@ mod split;
 pub use operator::Operator;
 pub use origin::Origin;
 pub use request::{
-    ABSENT, Atomic, Barrier, Collective, Copying, Named, Op, Request, ShuffleMode, Transfer,
-    Update, Vote,
+    ABSENT, Atomic, Barrier, Chain, ClusterStep, Collective, Copying, Memories, Named, Op, Request,
+    ShuffleMode, Transfer, Update, Vote,
 };
 pub use split::{SplitEvent, SplitWord};
 

@@ -80,17 +80,74 @@ pub enum Op {
         event: SplitEvent,
         phase: u16,
     },
+    /// The current phase of a split barrier does not end before this many more bytes have landed.
+    Expect {
+        word: Word,
+        bytes: u32,
+    },
+    Chain(Chain),
+}
+
+/// What a launch does about its neighbours on its stream.
+#[derive(Clone, Copy)]
+pub enum Chain {
+    WaitForPrevious,
+    LetNextStart,
 }
 
 #[derive(Clone, Copy)]
 pub enum Copying {
-    Begin(Transfer),
+    /// Bulk copies have groups of their own.
+    Begin {
+        transfer: Transfer,
+        bulk: bool,
+    },
     /// Closes the thread's group of copies.
-    Commit,
+    Commit {
+        bulk: bool,
+    },
     /// For all of its groups but the latest `pending`.
     Wait {
         pending: u32,
+        bulk: bool,
     },
+    /// A bulk copy whose bytes this split barrier counts.
+    Load(Transfer, Word),
+    /// A store of four bytes to a block of the cluster, which that one's barrier counts.
+    Push {
+        to: *mut u8,
+        value: u32,
+        barrier: Word,
+    },
+    ProxyFence(Memories),
+}
+
+/// The memory that a proxy fence is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Memories {
+    /// Global memory.
+    Global,
+    /// Shared memory.
+    Shared,
+    /// Both.
+    Both,
+}
+
+impl Memories {
+    pub(crate) fn has(self, is_shared: bool) -> bool {
+        self != if is_shared { Memories::Global } else { Memories::Shared }
+    }
+}
+
+/// A half of the cluster's barrier.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ClusterStep {
+    /// It releases, and does not wait.
+    Arrive,
+    /// The same, for a block that has nothing left to do.
+    ArriveLast,
+    /// It waits for every arrival, and acquires.
+    Wait,
 }
 
 /// The bytes of a copy. Both ends stay valid until the launch ends.
@@ -194,6 +251,7 @@ pub enum Collective {
     },
     Reduce(u32, Operator),
     Named(Named),
+    Cluster(ClusterStep),
 }
 
 impl Collective {
@@ -205,6 +263,7 @@ impl Collective {
             Collective::Shuffle { .. } => "shuffle",
             Collective::Reduce(..) => "warp reduction",
             Collective::Named(_) => "named barrier",
+            Collective::Cluster(_) => "cluster barrier",
         }
     }
 
@@ -218,6 +277,7 @@ impl Collective {
             }
             Collective::Shuffle { mode, .. } => format!("{mode:?}"),
             Collective::Reduce(_, operator) => format!("{operator:?}"),
+            Collective::Cluster(step) => format!("{step:?}"),
             Collective::Named(Named { id, threads, waits, .. }) => {
                 format!("{} at {id}, of {threads} threads", if waits { "sync" } else { "arrive" })
             }
@@ -234,6 +294,7 @@ impl Collective {
             (Match { bits, all, .. }, Match { bits: b, all: a, .. }) => (bits, all) == (b, a),
             (Shuffle { mode, .. }, Shuffle { mode: other, .. }) => mode == other,
             (Reduce(_, a), Reduce(_, b)) => a == b,
+            (Cluster(a), Cluster(b)) => a == b,
             (Named(a), Named(b)) => (a.id, a.threads, a.waits) == (b.id, b.threads, b.waits),
             _ => false,
         }

@@ -73,6 +73,27 @@ pub fn misuse(
                 "one thread calls `init`, once in a launch, and a barrier comes before any use",
             )
         }
+        BarrierError::TooManyBytes { expected, copied } => {
+            labels = ["begins a copy here", "says how many to expect here"].map(str::to_owned);
+            (
+                format!("{copied} bytes are copied, but {barrier} expects {expected}"),
+                "a waiter can go on before the rest has landed",
+            )
+        }
+        BarrierError::LateCopy => {
+            labels = ["begins a copy here", "ends a phase here"].map(str::to_owned);
+            (
+                format!("a bulk copy can fall in either of two phases of {barrier}"),
+                "wait for the phase before, begin the copy, and then arrive",
+            )
+        }
+        BarrierError::UnpairedInCluster => {
+            labels[0] = "comes to it here".to_owned();
+            (
+                "an arrival and a wait at the cluster's barrier do not pair up".to_owned(),
+                "each thread arrives, and then waits before it arrives again or ends",
+            )
+        }
         BarrierError::Invalid { id, threads } => (
             format!("there is no barrier {id} for {threads} threads"),
             "a block has barriers 0 to 15, and each counts whole warps",

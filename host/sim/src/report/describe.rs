@@ -2,8 +2,8 @@
 
 use super::diagnostic::Diagnostic;
 use super::stalls::{exits, made, waits};
-use super::words::{list, name, point, threads, who};
-use super::{Access, AddressError, Cause, Fault, Place, Repair, Report, Source};
+use super::words::{list, name, point, threads, who, work};
+use super::{Access, AddressError, Cause, Enqueued, Fault, Place, Repair, Report, Source};
 use crate::Scope;
 use std::fmt;
 
@@ -13,15 +13,21 @@ impl fmt::Display for Fault {
     }
 }
 
+/// Whether the access is known only by the host's line, as that of a copy is.
+fn is_whole(work: &Enqueued, access: &Access) -> bool {
+    work.is_copy || work.source == access.by.source
+}
+
 fn access(access: &Access) -> String {
     let kind = if access.write { "write" } else { "read" };
-    if let Some(copy) = access.by.launch.as_ref().filter(|it| it.is_copy) {
-        return format!("{kind} by {}, on stream {}", who(&access.by), copy.stream);
+    if let Some(whole) = access.by.launch.as_ref().filter(|it| is_whole(it, access)) {
+        return format!("{kind} by {}, on stream {}", work(whole), whole.stream);
     }
     let how = match access.scope {
         None if access.copy => "asynchronous copy's",
         None => "plain",
         Some(Scope::Block) => "block-scope atomic",
+        Some(Scope::Cluster) => "cluster-scope atomic",
         Some(_) => "atomic",
     };
     format!("{how} {kind} by {}", who(&access.by))
@@ -47,9 +53,19 @@ fn race(place: &Place, sides: [&Access; 2], cause: Cause, repairs: &[Repair]) ->
             "missing release and missing acquire",
             "make that write `Release` and that read `Acquire`, or use a fence on each side",
         ),
-        Cause::ScopeTooNarrow => {
-            ("scope too narrow", "the threads are in different blocks, so device scope is needed")
-        }
+        Cause::ScopeTooNarrow => (
+            "scope too narrow",
+            "the threads are in different blocks, so device scope is needed, or cluster scope if they \
+             share a cluster",
+        ),
+        Cause::MissingProxyFence => (
+            "missing proxy fence",
+            "a bulk copy follows other accesses only through a `fence.proxy.async` for that memory",
+        ),
+        Cause::EarlyStart => (
+            "a dependent launch has not waited",
+            "call `grid().wait_for_previous()` before this, here and in each launch between the two",
+        ),
         Cause::Unknown => (
             "the accesses are not ordered",
             "a smaller launch lets the checker say what is missing",
@@ -77,8 +93,18 @@ fn race(place: &Place, sides: [&Access; 2], cause: Cause, repairs: &[Repair]) ->
     let mut diagnostic = Diagnostic::new(format!("data race on {place}: {what}"))
         .label(&sides[1].by.source, access(sides[1]))
         .label(&sides[0].by.source, format!("earlier {}", access(sides[0])));
-    let launches = sides.iter().filter_map(|side| side.by.launch.as_deref());
-    diagnostic = launches.filter(|it| !it.is_copy || it.replayed.is_some()).fold(diagnostic, made);
+    for (side, launch) in sides.iter().filter_map(|it| Some((it, it.by.launch.as_deref()?))) {
+        if !is_whole(launch, side) || launch.replayed.is_some() {
+            diagnostic = made(diagnostic, launch);
+        }
+        if is_whole(launch, side) && !launch.is_copy {
+            diagnostic = diagnostic.note(format!(
+                "{} was checked alone, so it counts as reading all its buffers, and as writing all of \
+                 each that it changed. To be exact, make it `dependent` too",
+                work(launch)
+            ));
+        }
+    }
     for Repair { cause, by } in repairs {
         let lacks = |lack| format!("{} {lack}", who(by));
         let label = match cause {
@@ -89,7 +115,7 @@ fn race(place: &Place, sides: [&Access; 2], cause: Cause, repairs: &[Repair]) ->
             Cause::UnrecordedEvent => {
                 "the event has not been recorded, so this orders nothing".into()
             }
-            _ => lacks("has only block scope here"),
+            _ => lacks("has too narrow a scope here"),
         };
         diagnostic = diagnostic.label(&by.source, label);
     }
@@ -209,7 +235,25 @@ fn describe(fault: &Fault) -> Diagnostic {
             let to = place.as_ref().map_or(String::new(), |place| format!(" to {place}"));
             Diagnostic::new(format!("a thread exited with a copy{to} in flight"))
                 .label(&by.source, format!("begun here by {}", who(by)))
-                .help("wait for it first: it could land in the shared memory of a later block")
+                .help("wait for it first: its shared memory could by then be that of a later block")
+        }
+        Fault::AbsentPeer { by, place, peer, has_ended } => {
+            let place = place.as_ref().map_or("shared memory".into(), Place::to_string);
+            let (state, help) = match has_ended {
+                true => {
+                    ("have ended", "a barrier of the cluster must come between this and its end")
+                }
+                false => ("not have started", "a barrier of the cluster must come first"),
+            };
+            Diagnostic::new(format!("use of {place} in block {}, which may {state}", point(*peer)))
+                .label(&by.source, format!("used by {}", who(by)))
+                .help(help)
+        }
+        Fault::UnequalMeetings { by, ended } => {
+            Diagnostic::new("the blocks of a cluster meet unequally often")
+                .label(&by.source, format!("{} arrives here", who(by)))
+                .note(format!("block {} has come to its end, and never does", point(*ended)))
+                .help("a block must not return before a barrier that its peers reach")
         }
         Fault::Trap { by } => {
             Diagnostic::new("kernel trapped").label(&by.source, format!("in {}", who(by)))

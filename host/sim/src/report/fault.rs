@@ -231,6 +231,26 @@ pub enum Fault {
         /// Where the thread began it.
         by: ThreadAt,
     },
+    /// A thread used the shared memory of a block of its cluster that was not sure to be running.
+    #[non_exhaustive]
+    AbsentPeer {
+        /// The use.
+        by: ThreadAt,
+        /// The element.
+        place: Option<Place>,
+        /// The other block's coordinates.
+        peer: [u32; 3],
+        /// Whether that block may have ended, as against not having started.
+        has_ended: bool,
+    },
+    /// A block came to its cluster's barrier more often than another.
+    #[non_exhaustive]
+    UnequalMeetings {
+        /// The call that has no partner.
+        by: ThreadAt,
+        /// The coordinates of the block that had come to its end.
+        ended: [u32; 3],
+    },
     /// The host lacks the memory for the launch. It comes as `Error::OutOfHostMemory`.
     #[non_exhaustive]
     OutOfHostMemory {

@@ -91,7 +91,7 @@ pub enum Cause {
     MissingRelease,
     /// A chain of atomic operations does, but it lacks both.
     MissingReleaseAndAcquire,
-    /// An operation has block scope where device scope is needed.
+    /// An operation's scope does not include the other thread.
     ScopeTooNarrow,
     /// Both are atomic, but they overlap with different sizes.
     MixedSizes,
@@ -105,6 +105,10 @@ pub enum Cause {
     EarlyEvent,
     /// One's stream waited for an event that had not been recorded.
     UnrecordedEvent,
+    /// One is a bulk copy's, and no proxy fence lies between them.
+    MissingProxyFence,
+    /// One's launch may start before the other's has ended, and its thread has not waited for that.
+    EarlyStart,
 }
 
 /// An operation that, made stronger, would help to order a race.
@@ -200,6 +204,22 @@ pub enum Awaited {
         /// At a split barrier: an arrival in the last phase, by a thread that has exited since.
         gone: Option<ThreadAt>,
     },
+    /// Other blocks, at their cluster's barrier.
+    #[non_exhaustive]
+    Cluster {
+        /// Those with a thread that has neither arrived nor exited.
+        blocks: Vec<[u32; 3]>,
+    },
+    /// Bytes at a split barrier, where every thread has arrived.
+    #[non_exhaustive]
+    Bytes {
+        /// The barrier.
+        place: Option<Place>,
+        /// How many it expects.
+        expected: u64,
+        /// How many were copied.
+        copied: u64,
+    },
 }
 
 /// What is wrong with an address.
@@ -255,4 +275,16 @@ pub enum BarrierError {
     },
     /// A thread used a split barrier, and nothing ordered that after its `init`.
     LateInit,
+    /// More bytes are copied in a phase than the barrier expects.
+    #[non_exhaustive]
+    TooManyBytes {
+        /// How many it expects.
+        expected: u64,
+        /// How many are copied.
+        copied: u64,
+    },
+    /// A bulk copy was not sure to begin inside one phase of its barrier.
+    LateCopy,
+    /// A warp arrived twice at its cluster's barrier with no wait between, or waited with no arrival.
+    UnpairedInCluster,
 }

@@ -38,6 +38,17 @@ pub fn waits(mut diagnostic: Diagnostic, stuck: &[Stuck]) -> Diagnostic {
                 let barrier = place.as_ref().map_or("this barrier".into(), Place::to_string);
                 format!("waiting at {barrier}, where {arrived} of {expected} threads have arrived")
             }
+            Awaited::Cluster { blocks } => {
+                let blocks =
+                    Vec::from_iter(blocks.iter().map(|&it| format!("block {}", point(it))));
+                format!("waiting at the cluster's barrier for {}", blocks.join(", "))
+            }
+            Awaited::Bytes { place, expected, copied } => {
+                let barrier = place.as_ref().map_or("this barrier".into(), Place::to_string);
+                format!(
+                    "waiting at {barrier}, which expects {expected} bytes: {copied} were copied"
+                )
+            }
             Awaited::Nothing => "running".to_owned(),
         };
         diagnostic = diagnostic.label(source, format!("{subject}: {doing}"));

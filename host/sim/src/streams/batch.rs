@@ -31,8 +31,15 @@ const LONG_TURN: u64 = 1 << 12;
 #[derive(Default)]
 pub struct Past {
     house: Rc<RefCell<House>>,
-    /// By its number, what each job leaves to those that follow it.
-    left: FxHashMap<u64, Left>,
+    /// By the number of each job.
+    left: FxHashMap<u64, Legacy>,
+}
+
+/// What a job leaves to those that follow it.
+struct Legacy {
+    all: Left,
+    /// To a dependent launch: from its start, and once it has waited.
+    to_dependent: [Left; 2],
 }
 
 pub struct Batch<'a> {
@@ -89,7 +96,8 @@ impl<'a> Batch<'a> {
     ) -> (Result<Outcome, Box<Report>>, Vec<u32>) {
         let is_wanted = |job: &Job| wanted.on(job.ticket.stream) >= job.ticket.number;
         let mut all = self.queues.waiting.values().flatten();
-        if past.is_none() && self.queues.waiting.len() <= 1 && all.all(is_wanted) {
+        let needs_no_record = |job: &Job| is_wanted(job) && !job.ticket.is_dependent;
+        if past.is_none() && self.queues.waiting.len() <= 1 && all.all(needs_no_record) {
             self.run_alone();
         } else if !self.queues.waiting.is_empty() {
             self.past = past.take().unwrap_or_default();
@@ -185,12 +193,21 @@ impl<'a> Batch<'a> {
     }
 
     fn start(&mut self, stream: u32) {
-        let (job, mut start) = (self.queues.pop(stream), Left::default());
-        job.after
-            .jobs()
-            .filter_map(|job| self.past.left.get(&job))
-            .for_each(|left| start.join(left));
-        self.past.left.insert(job.ticket.number, start.clone());
+        let job = self.queues.pop(stream);
+        let follow = |mut left: Left, mark: &Mark| {
+            mark.jobs()
+                .filter_map(|job| self.past.left.get(&job))
+                .for_each(|it| left.join(&it.all));
+            left
+        };
+        let all = follow(Left::default(), &job.after);
+        let ahead =
+            job.overlaps.as_ref().and_then(|(it, also)| Some((self.past.left.get(it)?, also)));
+        let start = match ahead {
+            Some((ahead, also)) => ahead.to_dependent.clone().map(|left| follow(left, also)),
+            None => [all.clone(), all.clone()],
+        };
+        self.past.left.insert(job.ticket.number, Legacy { all, to_dependent: start.clone() });
         self.stacks -= job.work.stacks(self.options);
         let (house, progress) = (self.past.house.clone(), self.progress_of(&job));
         self.running.push(Member::new(job, house, start, self.options, progress));
@@ -224,7 +241,12 @@ impl<'a> Batch<'a> {
             }
         }
         self.verdict.note(&self.running[index].job, &pause);
-        self.past.left.extend(pause.left.map(|left| (launch, left)));
+        if let Some(((own, chained), legacy)) = pause.left.zip(self.past.left.get_mut(&launch)) {
+            legacy.all.join(&own);
+            let [start, previous] = std::mem::take(&mut legacy.to_dependent);
+            let is_past_previous = chained.has_waited && !chained.let_early;
+            legacy.to_dependent = [if is_past_previous { previous } else { start }, own];
+        }
     }
 
     fn conclude(&mut self, job: &Job, result: Result<Outcome, Box<Report>>) {

@@ -36,6 +36,8 @@ pub struct Order {
     pub is_copy: bool,
     /// Whether the host orders it with all other such work on the same memory.
     pub is_safe: bool,
+    /// Whether it may start before the launch ahead of it has ended.
+    pub is_dependent: bool,
     /// The line that made it.
     pub site: Site,
     /// The line that replays its graph.
@@ -71,6 +73,8 @@ impl Mark {
 pub struct Job {
     pub ticket: Ticket,
     pub after: Mark,
+    /// For a dependent launch: the launch ahead of it, and what it follows in spite of an early start.
+    pub overlaps: Option<(u64, Mark)>,
     pub work: Arc<dyn Work>,
 }
 
@@ -84,6 +88,12 @@ pub struct Queues {
 impl Queues {
     pub fn push(&mut self, job: Job) {
         self.waiting.entry(job.ticket.stream).or_default().push_back(job);
+    }
+
+    /// Pushes a job in the place of the last one that is done on its stream.
+    pub fn push_again(&mut self, job: Job) {
+        self.done.0.insert(job.ticket.stream, job.ticket.number - 1);
+        self.push(job);
     }
 
     pub fn pop(&mut self, stream: u32) -> Job {

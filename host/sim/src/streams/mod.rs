@@ -1,6 +1,7 @@
 //! The streams of a simulated device: what each has to run, and what that must follow.
 //!
-//! While there is one stream, work runs at once and alone. After that it waits until the host does.
+//! While there is one stream, work runs at once and alone. After that it waits until the host does, as
+//! does all from a dependent launch up to the host's next wait.
 //! Then [`batch`] runs it by turns under one checker, whose records last until the host has waited
 //! for every stream.
 
@@ -22,6 +23,8 @@ struct Stream {
     /// What its next job must follow.
     after: Mark,
     waits: Vec<EventWait>,
+    /// If its latest job is a launch: that one's number, and what the stream has waited for since.
+    latest: Option<(u64, Mark)>,
 }
 
 /// They are numbered from 0.
@@ -35,6 +38,8 @@ pub struct Streams {
     jobs: u64,
     failures: u64,
     past: Option<Past>,
+    /// The latest job, if that is a launch which ran alone, and the host has not waited since.
+    unrecorded: Option<Job>,
     /// The streams that lost work to a failure which no wait for them has reported.
     failed: FxHashMap<u32, Box<Report>>,
 }
@@ -45,8 +50,19 @@ unsafe impl Send for Streams {}
 impl Streams {
     /// With no stream.
     pub fn new(options: Options) -> Streams {
-        let (streams, queues, made, awaited, past, failed) = Default::default();
-        Streams { options, streams, queues, made, awaited, jobs: 0, failures: 0, past, failed }
+        let (streams, queues, made, awaited, past, unrecorded, failed) = Default::default();
+        Streams {
+            options,
+            streams,
+            queues,
+            made,
+            awaited,
+            jobs: 0,
+            failures: 0,
+            past,
+            unrecorded,
+            failed,
+        }
     }
 
     /// Makes another.
@@ -62,7 +78,9 @@ impl Streams {
 
     /// Has a stream's later work follow a point.
     pub fn follow(&mut self, stream: u32, mark: &Mark) {
-        self.streams[stream as usize].after.join(mark);
+        let Stream { after, latest, .. } = &mut self.streams[stream as usize];
+        after.join(mark);
+        latest.iter_mut().for_each(|(_, since)| since.join(mark));
     }
 
     /// Notes, for reports, that the line `site` has a stream wait for an event.
@@ -93,18 +111,37 @@ impl Streams {
         work: Arc<dyn Work>,
         progress: &dyn Fn(u64),
     ) -> Result<Option<Outcome>, Box<Report>> {
-        let (is_alone, Order { name, is_copy, is_safe, site, replayed }) =
-            (self.streams.len() == 1, order);
-        let (Stream { after, waits }, number) = (&mut self.streams[stream as usize], self.jobs + 1);
-        let ticket = Ticket { number, stream, name, is_copy, site, replayed, waits: waits.clone() };
-        let mut job = Job { ticket, after: after.clone(), work };
+        let Order { name, is_copy, is_safe, is_dependent, site, replayed } = order;
+        let is_idle = self.past.is_none() && self.queues.waiting.is_empty();
+        let is_alone = self.streams.len() == 1 && is_idle && !is_dependent;
+        let (Stream { after, waits, latest }, number) =
+            (&mut self.streams[stream as usize], self.jobs + 1);
+        let ticket = Ticket {
+            number,
+            stream,
+            name,
+            is_copy,
+            is_dependent,
+            is_stand_in: false,
+            site,
+            replayed,
+            waits: waits.clone(),
+        };
+        let overlaps = latest.clone().filter(|_| is_dependent);
+        let mut job = Job { ticket, after: after.clone(), overlaps, work };
         job.after.join(&self.awaited);
+        job.overlaps.iter_mut().for_each(|(_, since)| since.join(&self.awaited));
         if is_alone {
             early::note(&job, is_safe, self.awaited.on(stream));
         } else {
             early::require_after(&job, is_safe, &self.options)?;
         }
-        self.jobs = number;
+        if let Some(ahead) = self.unrecorded.take_if(|it| it.ticket.stream == stream)
+            && is_dependent
+        {
+            self.queues.push_again(early::stand_in(ahead));
+        }
+        (self.jobs, *latest) = (number, (!is_copy).then(|| (number, Mark::default())));
         after.advance(stream, number);
         self.made.advance(stream, number);
         if !is_alone {
@@ -112,7 +149,9 @@ impl Streams {
             return Ok(None);
         }
         self.queues.done.advance(stream, number);
-        job.work.run(None, &self.options, progress).map(Some)
+        let outcome = job.work.run(None, &self.options, progress)?;
+        self.unrecorded = (!is_copy).then_some(job);
+        Ok(Some(outcome))
     }
 
     /// Runs all that comes before a point, and whatever else the seed picks. Gives the outcome of
@@ -121,6 +160,7 @@ impl Streams {
     /// # Errors
     /// The report of the first work to fail, on any stream. What had to follow that is dropped.
     pub fn wait(&mut self, mark: &Mark, progress: &dyn Fn(u64)) -> Result<Outcome, Box<Report>> {
+        self.unrecorded.take_if(|job| mark.on(job.ticket.stream) >= job.ticket.number);
         let batch = Batch::new(&self.options, &mut self.queues, self.jobs, progress);
         let (result, lost) = batch.run(&mut self.past, mark);
         self.awaited.join(mark);

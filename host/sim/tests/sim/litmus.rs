@@ -243,3 +243,23 @@ fn mangled_files_are_run_or_refused() {
     }
     assert!(ran > rounds / 100);
 }
+
+#[test]
+fn cluster_scope_reaches_the_blocks_of_one_cluster() {
+    let stale = |places: [&str; 2], scope: &str| {
+        let [store, load] = [format!("st.release.{scope} y,1"), format!("ld.acquire.{scope} r0,y")];
+        let threads = [
+            (0, &*format!("st.relaxed.gpu x,1; {store}")),
+            (1, &format!("{load}; ld.relaxed.gpu r1,x")),
+        ];
+        let text = file(&threads, "exists (1:r0=1 /\\ 1:r1=0)");
+        let text = text.replace("P0@cta 0", &format!("P0@{}", places[0]));
+        let text = text.replace("P1@cta 1", &format!("P1@{}", places[1]));
+        Test::parse(text.as_bytes()).unwrap().run(2000)
+    };
+    let together = ["cta 0,cluster 0", "cta 1,cluster 0"];
+    assert_eq!([stale(together, "cta"), stale(together, "cluster")], [Reached, None]);
+    for apart in [["cta 0,cluster 0", "cta 0,cluster 1"], ["cta 0", "cta 1"]] {
+        assert_eq!([stale(apart, "cluster"), stale(apart, "gpu")], [Reached, None]);
+    }
+}

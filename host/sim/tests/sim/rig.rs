@@ -8,11 +8,13 @@ pub use warpsync_sim::Scope::*;
 pub struct Words {
     pub memory: Memory,
     len: usize,
+    /// The blocks of a cluster.
+    pub cluster: u32,
 }
 
 impl Words {
     pub fn zeroed(len: usize) -> Words {
-        Words { memory: Memory::zeroed(4 * len, 8).unwrap(), len }
+        Words { memory: Memory::zeroed(4 * len, 8).unwrap(), len, cluster: 1 }
     }
 
     pub fn at(&self, index: usize) -> *mut u8 {
@@ -93,6 +95,7 @@ impl Words {
             kernel: "test",
             grid: [blocks, 1, 1],
             block: [threads, 1, 1],
+            cluster: self.cluster,
             cooperative: false,
             buffers: &[words],
             shared: &[scratch],

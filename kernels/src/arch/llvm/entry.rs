@@ -45,6 +45,7 @@ macro_rules! __kernel {
         symbol = $symbol:literal,
         max_threads = $max_threads:expr,
         min_blocks = $min_blocks:expr,
+        cluster = [$($cluster:expr)?],
         identity = { $($identity:tt)* },
         shared = [$(($array:literal, $bytes:expr, $align:expr))*],
         body = { $($body:tt)* },
@@ -61,6 +62,10 @@ macro_rules! __kernel {
                 const $max_threads,
                 const $min_blocks,
             );
+            $(::core::arch::global_asm!(
+                concat!($crate::__private::name!(CLUSTER), " ", $symbol, " {}"),
+                const $cluster,
+            );)?
             // Declared inside `asm!`, an array could be duplicated along with the code around it.
             $(::core::arch::global_asm!(
                 concat!(".shared .align {} .b8 ", $array, "[{}];"),

@@ -49,6 +49,16 @@ registers! {
     grid_dim = "llvm.nvvm.read.ptx.sreg.nctaid.x" "llvm.nvvm.read.ptx.sreg.nctaid.y" "llvm.nvvm.read.ptx.sreg.nctaid.z";
 }
 
+/// Only sm_90 has them.
+pub(crate) mod cluster_register {
+    unsafe extern "C" {
+        #[link_name = "llvm.nvvm.read.ptx.sreg.cluster.nctarank"]
+        pub(crate) safe fn blocks() -> u32;
+        #[link_name = "llvm.nvvm.read.ptx.sreg.cluster.ctarank"]
+        pub(crate) safe fn rank() -> u32;
+    }
+}
+
 #[inline(always)]
 pub(crate) fn block_barrier() {
     barrier_sync(0);

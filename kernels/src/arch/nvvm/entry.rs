@@ -32,6 +32,7 @@ macro_rules! __kernel {
         symbol = $symbol:literal,
         max_threads = $max_threads:expr,
         min_blocks = $min_blocks:expr,
+        cluster = [$($cluster:expr)?],
         identity = { $($identity:tt)* },
         shared = $shared:tt,
         body = { $($body:tt)* },
@@ -48,6 +49,10 @@ macro_rules! __kernel {
                 const $max_threads,
                 const $min_blocks,
             );
+            $(::core::arch::global_asm!(
+                concat!($crate::__private::name!(CLUSTER), " ", $symbol, " {}"),
+                const $cluster,
+            );)?
         }
 
         const _: () = {

@@ -53,6 +53,26 @@ pub(crate) fn grid_dim() -> [u32; 3] {
     [thread::grid_dim_x(), thread::grid_dim_y(), thread::grid_dim_z()]
 }
 
+/// Only sm_90 has them, and libnvvm has no intrinsics for them.
+pub(crate) mod cluster_register {
+    macro_rules! registers {
+        ($($name:ident = $read:literal;)*) => {$(
+            #[inline(always)]
+            pub(crate) fn $name() -> u32 {
+                let value;
+                // SAFETY: it only reads a register.
+                unsafe { core::arch::asm!($read, out(reg32) value, options(pure, nomem, nostack)) };
+                value
+            }
+        )*};
+    }
+
+    registers! {
+        blocks = "mov.u32 {}, %cluster_nctarank;";
+        rank = "mov.u32 {}, %cluster_ctarank;";
+    }
+}
+
 // The block barriers of `cuda_std` are aligned: they hang a warp that reaches them in two places.
 
 #[inline(always)]

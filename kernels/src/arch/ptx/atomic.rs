@@ -6,7 +6,8 @@
 //!
 //! # Safety
 //!
-//! For all of them: `at` is an aligned word of that width in global or shared memory.
+//! For all of them: `at` is an aligned word of that width in global or shared memory. With
+//! cluster scope, it may be in a peer's.
 
 #![allow(
     clippy::pointers_in_nomem_asm_block,
@@ -28,8 +29,10 @@ macro_rules! scoped {
     ($scope:expr, $head:expr, $tail:expr, ($($operands:tt)*)) => {
         match $scope {
             ScopeKind::Block => asm!(concat!($head, ".cta", $tail), $($operands)*),
-            ScopeKind::Device => asm!(concat!($head, ".gpu", $tail), $($operands)*),
+            #[cfg(sm_90)]
+            ScopeKind::Cluster => asm!(concat!($head, ".cluster", $tail), $($operands)*),
             ScopeKind::System => asm!(concat!($head, ".sys", $tail), $($operands)*),
+            _ => asm!(concat!($head, ".gpu", $tail), $($operands)*),
         }
     };
 }
@@ -38,13 +41,21 @@ macro_rules! scoped {
 /// A generic atomic is slower, and always waits for its result, used or not.
 macro_rules! access {
     ($at:expr, $scope:expr, $head:expr, $tail:expr, ($($operands:tt)*), $options:tt) => {{
-        if is_shared($at.cast()) {
-            let at = crate::arch::shared_address($at.cast());
-            scoped!($scope, $head, concat!(".shared", $tail), ($($operands)*, at = in(reg32) at, options $options))
-        } else {
-            let at: usize;
-            asm!("cvta.to.global.u64 {}, {};", out(reg64) at, in(reg64) $at, options(pure, nomem, nostack));
-            scoped!($scope, $head, concat!(".global", $tail), ($($operands)*, at = in(reg64) at, options $options))
+        match is_shared($at.cast()) {
+            true => {
+                let at = crate::arch::shared_address($at.cast());
+                scoped!($scope, $head, concat!(".shared", $tail), ($($operands)*, at = in(reg32) at, options $options))
+            }
+            // It may be a peer's.
+            #[cfg(sm_90)]
+            false if $scope == ScopeKind::Cluster => {
+                asm!(concat!($head, ".cluster", $tail), $($operands)*, at = in(reg64) $at, options $options)
+            }
+            false => {
+                let at: usize;
+                asm!("cvta.to.global.u64 {}, {};", out(reg64) at, in(reg64) $at, options(pure, nomem, nostack));
+                scoped!($scope, $head, concat!(".global", $tail), ($($operands)*, at = in(reg64) at, options $options))
+            }
         }
     }};
 }

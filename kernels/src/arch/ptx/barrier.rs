@@ -49,6 +49,12 @@ fn mbarrier(at: *mut u64) -> Option<u32> {
     (cfg!(sm_80) && is_shared(at.cast())).then(|| arch::shared_address(at.cast()))
 }
 
+/// Peers can arrive only at a barrier of their own scope, so a wider one needs no more than the block's.
+#[inline(always)]
+fn reaches_peers(scope: ScopeKind) -> bool {
+    cfg!(sm_90) && scope == ScopeKind::Cluster
+}
+
 /// Where the threads are counted that have not dropped out of an `mbarrier`, in 32 bits.
 #[inline(always)]
 fn staying(at: *mut u64) -> *mut u8 {
@@ -70,6 +76,7 @@ pub(crate) unsafe fn split_init(word: *mut u64, count: u32, by_atomics: impl FnO
 pub(crate) unsafe fn split_arrive(
     word: *mut u64,
     drops: bool,
+    scope: ScopeKind,
     by_atomics: impl FnOnce() -> u64,
 ) -> u64 {
     let Some(at) = mbarrier(word) else { return by_atomics() };
@@ -79,11 +86,17 @@ pub(crate) unsafe fn split_arrive(
         let less = u32::MAX.into();
         let leave =
             || update(staying(word), 4, Update::Add, less, Order::Relaxed, ScopeKind::Block);
+        macro_rules! arrive {
+            ($form:literal) => {
+                asm!(concat!("mbarrier.", $form, ".shared.b64 {}, [{}];"), out(reg64) state, in(reg32) at, options(nostack))
+            };
+        }
         // An `mbarrier` may never expect 0 threads, so the last to drop out only arrives.
-        if drops && leave() != 1 {
-            asm!("mbarrier.arrive_drop.shared.b64 {}, [{}];", out(reg64) state, in(reg32) at, options(nostack));
-        } else {
-            asm!("mbarrier.arrive.shared.b64 {}, [{}];", out(reg64) state, in(reg32) at, options(nostack));
+        match (drops && leave() != 1, reaches_peers(scope)) {
+            (true, false) => arrive!("arrive_drop"),
+            (false, false) => arrive!("arrive"),
+            (true, true) => arrive!("arrive_drop.release.cluster"),
+            (false, true) => arrive!("arrive.release.cluster"),
         }
     }
     state
@@ -106,19 +119,20 @@ pub(crate) unsafe fn split_attach_copies(word: *mut u64) {
 
 /// Whether `phase` has ended. Only `try_wait`, from sm_90, is `patient`: it sleeps a while if not.
 #[inline(always)]
-unsafe fn has_ended(at: u32, phase: Phase, patient: bool) -> bool {
+unsafe fn has_ended(at: u32, phase: Phase, scope: ScopeKind, patient: bool) -> bool {
     let ended: u32;
     macro_rules! test {
         ($form:literal, $class:ident, $operand:expr) => {
-            if cfg!(sm_90) && patient {
-                test!("try_wait", $form, $class, $operand)
-            } else {
-                test!("test_wait", $form, $class, $operand)
+            match (cfg!(sm_90) && patient, reaches_peers(scope)) {
+                (true, false) => test!("try_wait", $form, "", $class, $operand),
+                (false, false) => test!("test_wait", $form, "", $class, $operand),
+                (true, true) => test!("try_wait", $form, ".acquire.cluster", $class, $operand),
+                (false, true) => test!("test_wait", $form, ".acquire.cluster", $class, $operand),
             }
         };
-        ($name:literal, $form:literal, $class:ident, $operand:expr) => {
+        ($name:literal, $form:literal, $order:literal, $class:ident, $operand:expr) => {
             asm!(
-                concat!("{{ .reg .pred p; mbarrier.", $name, $form, ".shared.b64 p, [{1}], {2}; selp.u32 {0}, 1, 0, p; }}"),
+                concat!("{{ .reg .pred p; mbarrier.", $name, $form, $order, ".shared.b64 p, [{1}], {2}; selp.u32 {0}, 1, 0, p; }}"),
                 lateout(reg32) ended, in(reg32) at, in($class) $operand, options(nostack),
             )
         };
@@ -137,17 +151,23 @@ unsafe fn has_ended(at: u32, phase: Phase, patient: bool) -> bool {
 pub(crate) unsafe fn split_test(
     at: *mut u64,
     phase: Phase,
+    scope: ScopeKind,
     by_atomics: impl FnOnce() -> bool,
 ) -> bool {
     // SAFETY: the caller's promise.
-    mbarrier(at).map_or_else(by_atomics, |at| unsafe { has_ended(at, phase, false) })
+    mbarrier(at).map_or_else(by_atomics, |at| unsafe { has_ended(at, phase, scope, false) })
 }
 
 #[inline(always)]
-pub(crate) unsafe fn split_wait(at: *mut u64, phase: Phase, by_atomics: impl FnOnce()) {
+pub(crate) unsafe fn split_wait(
+    at: *mut u64,
+    phase: Phase,
+    scope: ScopeKind,
+    by_atomics: impl FnOnce(),
+) {
     let Some(at) = mbarrier(at) else { return by_atomics() };
     // SAFETY: the caller's promise.
-    while !unsafe { has_ended(at, phase, true) } {
+    while !unsafe { has_ended(at, phase, scope, true) } {
         super::note_waiting();
     }
 }

@@ -6,6 +6,16 @@ use core::arch::asm;
 
 use crate::arch::shared_address;
 
+#[inline(always)]
+pub(super) fn global_address(at: *const u8) -> usize {
+    let address;
+    // SAFETY: it only converts an address.
+    unsafe {
+        asm!("cvta.to.global.u64 {}, {};", out(reg64) address, in(reg64) at, options(pure, nomem, nostack))
+    };
+    address
+}
+
 /// Begins to copy the element at `index`. That is added only after the pointers are converted, so
 /// that a run of copies shares two registers, and has a constant index in each instruction.
 ///
@@ -21,11 +31,9 @@ pub(crate) unsafe fn begin_copy<T: Copy>(to: *mut T, from: *const T, index: u32)
     }
     let offset = index * size_of::<T>() as u32;
     let to = shared_address(to.cast()) + offset;
-    let mut source: usize;
+    let source = global_address(from.cast()) + offset as usize;
     // SAFETY: the caller's promise.
     unsafe {
-        asm!("cvta.to.global.u64 {}, {};", out(reg64) source, in(reg64) from, options(pure, nomem, nostack));
-        source += offset as usize;
         // Only the widest copy can pass by the L1 cache.
         if const { size_of::<T>() == 16 } {
             asm!("cp.async.cg.shared.global [{}], [{}], 16;", in(reg32) to, in(reg64) source, options(nostack));

@@ -5,7 +5,7 @@
 //!
 //! For all that take `at`: it is the word of a split barrier.
 
-pub(crate) use warpsync_sim::ops::{commit_copies, is_shared, named_barrier};
+pub(crate) use warpsync_sim::ops::{is_shared, named_barrier};
 use warpsync_sim::{self as sim, ops};
 
 use crate::arch::{Order, Phase, ScopeKind, SplitEvent, Update};
@@ -35,6 +35,7 @@ pub(crate) unsafe fn split_init(_at: *mut u64, _count: u32, by_atomics: impl FnO
 pub(crate) unsafe fn split_arrive(
     _at: *mut u64,
     _drops: bool,
+    _: ScopeKind,
     by_atomics: impl FnOnce() -> u64,
 ) -> u64 {
     by_atomics()
@@ -49,12 +50,13 @@ pub(crate) unsafe fn split_attach_copies(at: *mut u64) {
 pub(crate) unsafe fn split_test(
     _at: *mut u64,
     _: Phase,
+    _: ScopeKind,
     by_atomics: impl FnOnce() -> bool,
 ) -> bool {
     by_atomics()
 }
 
-pub(crate) unsafe fn split_wait(_at: *mut u64, _: Phase, by_atomics: impl FnOnce()) {
+pub(crate) unsafe fn split_wait(_at: *mut u64, _: Phase, _: ScopeKind, by_atomics: impl FnOnce()) {
     by_atomics();
 }
 
@@ -72,11 +74,16 @@ pub(crate) unsafe fn add_together(at: *mut u64, share: u64, order: Order, scope:
 pub(crate) unsafe fn begin_copy<T: Copy>(to: *mut T, from: *const T, index: u32) {
     let (to, from) = (to.wrapping_add(index as usize), from.wrapping_add(index as usize));
     // SAFETY: the caller's promise.
-    unsafe { ops::begin_copy(to.cast(), from.cast(), size_of::<T>()) }
+    unsafe { ops::begin_copy(to.cast(), from.cast(), size_of::<T>(), false) }
+}
+
+#[track_caller]
+pub(crate) fn commit_copies() {
+    ops::commit_copies(false);
 }
 
 /// Waits for all groups but the latest `GROUPS - LESS`.
 #[track_caller]
 pub(crate) fn wait_copies<const GROUPS: usize, const LESS: usize>() {
-    ops::wait_copies((GROUPS - LESS) as u32);
+    ops::wait_copies((GROUPS - LESS) as u32, false);
 }

@@ -14,6 +14,7 @@ impl From<ScopeKind> for sim::Scope {
     fn from(scope: ScopeKind) -> Self {
         match scope {
             ScopeKind::Block => Self::Block,
+            ScopeKind::Cluster => Self::Cluster,
             ScopeKind::Device => Self::Device,
             ScopeKind::System => Self::System,
         }

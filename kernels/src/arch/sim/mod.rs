@@ -5,6 +5,8 @@
 
 mod asynchronous;
 mod atomic;
+mod bulk;
+mod cluster;
 mod entry;
 mod float;
 mod hint;
@@ -24,6 +26,8 @@ pub(crate) use warpsync_sim::ops::{
 pub(crate) use self::{read as view_read, write as view_write};
 pub(crate) use asynchronous::*;
 pub(crate) use atomic::*;
+pub(crate) use bulk::*;
+pub(crate) use cluster::*;
 pub(crate) use float::*;
 pub(crate) use hint::*;
 pub(crate) use polling::sleep;

@@ -5,8 +5,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod header;
+mod hopper;
 mod identity;
 mod lines;
+mod mistakes;
 mod overlap;
 mod panics;
 mod refusals;

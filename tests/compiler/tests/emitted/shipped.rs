@@ -8,8 +8,8 @@ use crate::branches::COLLECTIVES;
 use crate::common::{parse, strings};
 
 /// The module's text for each target.
-fn texts(module: Ptx) -> [&'static str; 2] {
-    [75, 80].map(|target| module.text(target).expect("host/generated/ is stale"))
+fn texts(module: Ptx) -> [&'static str; 3] {
+    [75, 80, 90].map(|target| module.text(target).expect("host/generated/ is stale"))
 }
 
 #[test]

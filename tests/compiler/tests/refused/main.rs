@@ -6,6 +6,8 @@
 #![allow(unexpected_cfgs, reason = "only this test sets `refused`")]
 
 #[cfg(refused)]
+mod clusters;
+#[cfg(refused)]
 mod data;
 #[cfg(refused)]
 mod launches;
@@ -20,7 +22,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const PROGRAMS: [(&str, &str); 5] = [
+const PROGRAMS: [(&str, &str); 6] = [
+    ("refused/clusters.rs", include_str!("clusters.rs")),
     ("refused/data.rs", include_str!("data.rs")),
     ("refused/launches.rs", include_str!("launches.rs")),
     ("refused/locks.rs", include_str!("locks.rs")),

@@ -1,4 +1,4 @@
-//! Decodes `cp.async`, `mbarrier`, and the notes that a barrier made of atomics leaves.
+//! Decodes `cp.async`, `mbarrier`, proxy fences, and the notes that a barrier made of atomics leaves.
 
 use super::Decoder;
 use super::instruction::{Instruction, Operand};
@@ -7,11 +7,13 @@ use crate::interpreter::Result;
 use crate::interpreter::code::{Access, Action, Async, Space, Strength, Value};
 use crate::interpreter::compute::outcome::{GREATER, LESS};
 use crate::interpreter::compute::{Form, Operation, Type};
-use crate::program::{SplitEvent, SplitWord};
+use crate::program::{Memories, SplitEvent, SplitWord};
 use crate::{Order, Scope};
 use warpsync_module::ptx::Number;
 
 const SHARED: [(&str, Space); 2] = [("shared", Space::Shared), ("shared::cta", Space::Shared)];
+const CLUSTER: [(&str, Space); 1] = [("shared::cluster", Space::Cluster)];
+const SCOPES: [(&str, Scope); 2] = [("cta", Scope::Block), ("cluster", Scope::Cluster)];
 
 /// A split barrier's address, and how to reach it.
 type Word = (Value, Access);
@@ -43,7 +45,7 @@ impl<'a> Decoder<'a, '_> {
     }
 
     fn word(&mut self, i: &mut Instruction<'a>, address: &Operand<'a>) -> Result<Word> {
-        let space = i.choose(&SHARED).unwrap_or(Space::Generic);
+        let space = i.choose(&SHARED).or_else(|| i.choose(&CLUSTER)).unwrap_or(Space::Generic);
         self.access(i, address, space, Type::U64, Strength::Weak)
     }
 
@@ -52,17 +54,20 @@ impl<'a> Decoder<'a, '_> {
     }
 
     fn copy_async(&mut self, i: &mut Instruction<'a>) -> Result<()> {
+        let bulk = i.has("bulk");
         let mut then = |action, from: &[Value]| self.emit(Action::Async(action), Value::SINK, from);
         if i.has("commit_group") {
-            then(Async::Commit, &[]);
+            then(Async::Commit { bulk }, &[]);
         } else if i.has("wait_all") {
-            then(Async::Commit, &[]);
-            then(Async::Wait(0), &[]);
+            then(Async::Commit { bulk }, &[]);
+            then(Async::Wait { pending: 0, bulk }, &[]);
         } else if i.has("wait_group") {
             let [Operand::Number(Number::Integer(pending))] = i.operands()? else {
                 return Err(i.refusal("takes a number"));
             };
-            then(Async::Wait(pending as u32), &[]);
+            then(Async::Wait { pending: pending as u32, bulk }, &[]);
+        } else if bulk {
+            return self.begin_bulk_copy(i);
         } else if i.has("mbarrier") && i.has("arrive") {
             let (_, [address]) = (i.ty()?, i.operands()?);
             let word = self.word(i, &address)?;
@@ -81,18 +86,60 @@ impl<'a> Decoder<'a, '_> {
         else {
             return Err(i.refusal("copies 4, 8 or 16 bytes"));
         };
-        let mut address = |operand, space| -> Result<Value> {
-            let (base, access) = self.access(i, operand, space, Type::U32, Strength::Weak)?;
-            Ok(self.with(Operation::Add, Type::U64, base, i64::from(access.offset) as u64))
-        };
-        let from = [address(&to, Space::Shared)?, address(&from, Space::Global)?];
+        let from = [self.address(i, &to, Space::Shared)?, self.address(i, &from, Space::Global)?];
         self.emit(Action::Async(Async::Copy(bytes as u8)), Value::SINK, &from);
+        Ok(())
+    }
+
+    /// An operand in brackets, with its offset added.
+    pub(super) fn address(
+        &mut self,
+        i: &Instruction<'a>,
+        operand: &Operand<'a>,
+        space: Space,
+    ) -> Result<Value> {
+        let (base, access) = self.access(i, operand, space, Type::U32, Strength::Weak)?;
+        Ok(self.with(Operation::Add, Type::U64, base, i64::from(access.offset) as u64))
+    }
+
+    /// Between global memory and the block's own shared memory.
+    fn begin_bulk_copy(&mut self, i: &mut Instruction<'a>) -> Result<()> {
+        i.choose(&CLUSTER).map_or_else(|| i.require(&SHARED), Ok)?;
+        i.require(&[("global", ())])?;
+        let (action, [to, from, bytes], spaces, barrier) = if i.has("bulk_group") {
+            (Async::StoreBulk, i.operands()?, [Space::Global, Space::Shared], Value::ZERO)
+        } else {
+            i.require(&[("mbarrier::complete_tx::bytes", ())])?;
+            let [to, from, bytes, barrier] = i.operands()?;
+            let barrier = self.address(i, &barrier, Space::Shared)?;
+            (Async::LoadBulk, [to, from, bytes], [Space::Shared, Space::Global], barrier)
+        };
+        let halves = [self.source(&bytes, Type::U32)?, barrier];
+        let pack = Action::Compute(Operation::Pack, Form::of(Type::U32).giving(Type::U64));
+        let third = self.result_of(pack, &halves);
+        let from = [self.address(i, &to, spaces[0])?, self.address(i, &from, spaces[1])?, third];
+        self.emit(Action::Async(action), Value::SINK, &from);
+        Ok(())
+    }
+
+    pub(super) fn proxy_fence(&mut self, i: &mut Instruction<'a>) -> Result<()> {
+        i.require(&[("async", ())])?;
+        let memories = i.choose(&[("global", Memories::Global), ("shared::cta", Memories::Shared)]);
+        let fence = Async::ProxyFence(memories.unwrap_or(Memories::Both));
+        self.emit(Action::Async(fence), Value::SINK, &[]);
         Ok(())
     }
 
     fn mbarrier(&mut self, i: &mut Instruction<'a>) -> Result<()> {
         i.ty()?;
-        i.has("cta");
+        let scope = i.choose(&SCOPES).unwrap_or(Scope::Block);
+        if i.has("expect_tx") {
+            let (_, [address, bytes]) = (i.has("relaxed"), i.operands()?);
+            let ((base, access), bytes) =
+                (self.word(i, &address)?, self.source(&bytes, Type::U32)?);
+            self.emit(Action::Async(Async::Expect(access)), Value::SINK, &[base, bytes]);
+            return Ok(());
+        }
         if i.has("init") {
             let [address, count] = i.operands()?;
             let (word, count) = (self.word(i, &address)?, self.source(&count, Type::U32)?);
@@ -107,7 +154,7 @@ impl<'a> Decoder<'a, '_> {
             return Ok(());
         }
         let Some(drops) = i.choose(&[("arrive", false), ("arrive_drop", true)]) else {
-            return self.test_wait(i);
+            return self.test_wait(i, scope);
         };
         i.has("release");
         let [to, address] = i.operands()?;
@@ -117,12 +164,12 @@ impl<'a> Decoder<'a, '_> {
             if drops { SplitEvent::Dropping } else { SplitEvent::Arriving },
             Value::ZERO,
         );
-        let state = self.result_of(Action::Async(Async::Arrive { access, drops }), &[base]);
+        let state = self.result_of(Action::Async(Async::Arrive { access, drops, scope }), &[base]);
         self.assign(&to, Operation::Move, Form::of(Type::U64), &[state])
     }
 
     /// A load and a comparison, so that a thread which repeats them is parked as in any wait.
-    fn test_wait(&mut self, i: &mut Instruction<'a>) -> Result<()> {
+    fn test_wait(&mut self, i: &mut Instruction<'a>, scope: Scope) -> Result<()> {
         i.require(&[("test_wait", ()), ("try_wait", ())])?;
         i.has("acquire");
         // A fourth operand limits how long `try_wait` sleeps.
@@ -135,7 +182,7 @@ impl<'a> Decoder<'a, '_> {
             true => self.with(Operation::And, Type::U64, token, 1),
             false => self.with(Operation::ShiftRight, Type::U64, token, shift),
         };
-        let access = Access { strength: Strength::Strong(Order::Acquire, Scope::Block), ..access };
+        let access = Access { strength: Strength::Strong(Order::Acquire, scope), ..access };
         let state = self.result_of(Action::Load(access, None), &[base]);
         let phase = self.with(Operation::ShiftRight, Type::U64, state, shift);
         let seen = if by_parity { self.with(Operation::And, Type::U64, phase, 1) } else { phase };

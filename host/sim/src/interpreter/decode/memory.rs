@@ -9,16 +9,21 @@ use crate::interpreter::compute::{Form, Kind, Operation, Type, outcome};
 use crate::program::Operator;
 use crate::{Order, Scope};
 
-const SPACES: [(&str, Space); 6] = [
+const SPACES: [(&str, Space); 7] = [
     ("global", Space::Global),
     ("const", Space::Global),
     ("shared", Space::Shared),
     ("shared::cta", Space::Shared),
+    ("shared::cluster", Space::Cluster),
     ("local", Space::Local),
     ("param", Space::Parameter),
 ];
-const SCOPES: [(&str, Scope); 3] =
-    [("cta", Scope::Block), ("gpu", Scope::Device), ("sys", Scope::System)];
+const SCOPES: [(&str, Scope); 4] = [
+    ("cta", Scope::Block),
+    ("cluster", Scope::Cluster),
+    ("gpu", Scope::Device),
+    ("sys", Scope::System),
+];
 const ORDERS: [(&str, Order); 4] = [
     ("relaxed", Order::Relaxed),
     ("acquire", Order::Acquire),
@@ -184,7 +189,7 @@ impl<'a> Decoder<'a, '_> {
             Space::Shared => window::SHARED,
             Space::Local => window::LOCAL,
             Space::Parameter => window::PARAMETER,
-            Space::Generic | Space::Frame => return Err(i.lacked()),
+            Space::Generic | Space::Cluster | Space::Frame => return Err(i.lacked()),
         };
         let (address, form) = (self.sources(i, Type::U64, 1)?[0], Form::of(Type::U64));
         if i.opcode == "cvta" {

@@ -1,6 +1,7 @@
 //! Turns a function's text into steps: its declarations here, its instructions by family.
 
 mod asynchronous;
+mod cluster;
 mod control;
 mod float;
 mod instruction;
@@ -17,7 +18,7 @@ use super::read::{Header, element_type, lacks};
 use super::{Refusal, Result};
 use instruction::{Instruction, Operand};
 use names::{Name, Names, Scope};
-use warpsync_module::names::{ALLOW_RACES, CHECK_RACES, INTERPRETED, SPLIT, ZERO};
+use warpsync_module::names::{ALLOW_RACES, CHECK_RACES, INTERPRETED, LAST_ARRIVAL, SPLIT, ZERO};
 use warpsync_module::ptx::{self, Declaration, Item, ItemKind, StatementKind};
 
 /// How deep braces can be nested.
@@ -34,6 +35,8 @@ struct Decoder<'a, 'l> {
     jumps: Vec<Jump<'a>>,
     /// The carry flag.
     carry: Value,
+    /// Whether the next arrival at the cluster's barrier is its block's last.
+    arrives_last: bool,
     /// The line of the current instruction, and the source that the last `.loc` named.
     line: u32,
     source: Option<Place>,
@@ -61,6 +64,7 @@ pub fn function(linker: &mut Linker, header: &Header) -> Result<(Function, Vec<u
         is_kernel: header.is_kernel,
         frame_ends: vec![0],
         jumps: Vec::new(),
+        arrives_last: false,
         line: header.position.line,
         source: None,
     };
@@ -90,7 +94,10 @@ impl<'a> Decoder<'a, '_> {
                     let extents = [0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(1));
                     self.linker.kernel.block = Some(extents);
                 }
-                ".minnctapersm" | ".maxnreg" | ".pragma" | ".noreturn" => {}
+                ".reqnctapercluster" if let [blocks] | [blocks, 1, 1] = numbers[..] => {
+                    self.linker.kernel.cluster = blocks;
+                }
+                ".explicitcluster" | ".minnctapersm" | ".maxnreg" | ".pragma" | ".noreturn" => {}
                 other => return Err(lacks(other, self.line)),
             }
         }
@@ -143,6 +150,7 @@ impl<'a> Decoder<'a, '_> {
             StatementKind::Mark(mark) if let Some(text) = mark.strip_prefix(INTERPRETED) => {
                 self.written(&ptx::Instruction::parse(text, self.line)?)?;
             }
+            StatementKind::Mark(LAST_ARRIVAL) => self.arrives_last = true,
             // Line 0 is for code that the compiler could give no line.
             StatementKind::Mark(_)
             | StatementKind::Source(_, 0, _)
@@ -193,9 +201,14 @@ impl<'a> Decoder<'a, '_> {
     }
 
     fn instruction(&mut self, mut instruction: Instruction<'a>) -> Result<()> {
-        let i = &mut instruction;
-        match i.opcode {
+        let (opcode, i) = (instruction.opcode, &mut instruction);
+        match opcode {
             "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "nanosleep" => self.control(i),
+            "barrier" if i.has("cluster") => self.cluster_barrier(i),
+            "st" if i.has("async") => self.push(i),
+            "fence" if i.has("proxy") => self.proxy_fence(i),
+            "mapa" => self.map_address(i),
+            "griddepcontrol" => self.chain(i),
             "ld" | "ldu" | "st" | "atom" | "red" | "cvta" | "isspacep" | "fence" | "membar"
             | "prefetch" => self.memory(i),
             "bar" | "barrier" | "shfl" | "vote" | "match" | "redux" | "activemask" => self.warp(i),

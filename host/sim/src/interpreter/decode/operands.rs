@@ -153,6 +153,8 @@ impl<'a> Decoder<'a, '_> {
             ("%laneid", None) => Special::Lane,
             ("%warpid", None) => Special::Warp,
             ("%dynamic_smem_size", None) => Special::DynamicShared,
+            ("%cluster_ctarank", None) => Special::ClusterRank,
+            ("%cluster_nctarank", None) => Special::ClusterSize,
             ("WARP_SZ", None) => return Some(self.constant(32)),
             _ => return None,
         };

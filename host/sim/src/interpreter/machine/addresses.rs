@@ -8,7 +8,7 @@ use crate::{AddressError, Memory};
 use std::ops::Range;
 
 pub enum Target {
-    /// A host address in one of the launch's buffers or in the block's shared memory.
+    /// A host address in one of the launch's buffers or in the cluster's shared memory.
     Host(*mut u8),
     /// Bytes of the thread's local memory.
     Local(Range<usize>),
@@ -27,6 +27,7 @@ pub struct Addresses<'a> {
 fn split(address: u64) -> (Space, u64) {
     match address & window::MASK {
         window::SHARED => (Space::Shared, address - window::SHARED),
+        window::CLUSTER => (Space::Cluster, address - window::CLUSTER),
         window::LOCAL => (Space::Local, address - window::LOCAL),
         window::PARAMETER => (Space::Parameter, address - window::PARAMETER),
         _ => (Space::Global, address),
@@ -70,6 +71,12 @@ impl Addresses<'_> {
         bytes: u8,
     ) -> Option<Target> {
         let Stage { launch, shape, space: memory, .. } = self.stage;
+        let in_block = |block_slot: usize, address: u64| {
+            let array =
+                memory.arrays.get((address >> window::SHARED_SHIFT).checked_sub(1)? as usize)?;
+            let offset = within(address % (1 << window::SHARED_SHIFT), bytes, array.len())?.start;
+            Some(Target::Host(memory.shared_start(block_slot).wrapping_add(array.start + offset)))
+        };
         match space {
             Space::Frame => {
                 let start = address.wrapping_add(thread.frame.local as u64);
@@ -81,13 +88,14 @@ impl Addresses<'_> {
                 within(address.checked_sub(window::FIRST)?, bytes, self.parameters.len())
                     .map(Target::Parameter)
             }
-            Space::Shared => {
-                let array =
-                    memory.arrays.get((address >> window::SHARED_SHIFT).checked_sub(1)? as usize)?;
-                let offset =
-                    within(address % (1 << window::SHARED_SHIFT), bytes, array.len())?.start;
-                let start = memory.shared_start(shape.block_slot(slot));
-                Some(Target::Host(start.wrapping_add(array.start + offset)))
+            Space::Shared => in_block(shape.block_slot(slot), address),
+            Space::Cluster => {
+                let own = shape.block_slot(slot);
+                let peer = match (address >> window::PEER_SHIFT).checked_sub(1) {
+                    Some(rank) => shape.cluster_of(own).nth(rank as usize)?,
+                    None => own,
+                };
+                in_block(peer, address % (1 << window::PEER_SHIFT))
             }
             _ if address & window::MASK == window::VARIABLES => {
                 let offset =

@@ -295,6 +295,8 @@ impl<'a> Running<'_, 'a> {
             Special::GridSize(axis) => launch.grid[axis as usize],
             Special::Lane => self.slot % 32,
             Special::Warp => shape.index_of(self.slot) / 32,
+            Special::ClusterRank => self.thread.block[0] % launch.cluster,
+            Special::ClusterSize => launch.cluster,
             Special::DynamicShared => self.world.arguments.dynamic_shared as u32,
         }
     }

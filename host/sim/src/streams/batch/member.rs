@@ -37,13 +37,13 @@ impl<'a> Member<'a> {
     pub fn new(
         job: Job,
         house: Rc<RefCell<House>>,
-        start: Left,
+        [start, previous]: [Left; 2],
         options: &'a Options,
         progress: &'a dyn Fn(u64),
     ) -> Self {
         let (ticket, work) = (job.ticket.clone(), job.work.clone());
         let body = move |yielder: &Yielder<Leave, Pause>, _| {
-            work.run(Some(&Seat { ticket, house, start, yielder }), options, progress)
+            work.run(Some(&Seat { ticket, house, start, previous, yielder }), options, progress)
         };
         // SAFETY: what `body` borrows lasts for `'a`, and so outlives the member.
         let make = |stack| unsafe { Coroutine::with_stack_unchecked(stack, body) };

@@ -14,13 +14,13 @@ mod programs;
 
 use crate::rig::*;
 use model::races;
-use programs::{Program, program, program_of_fences};
+use programs::{Program, program, program_of_clusters, program_of_fences};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::cell::{Cell, RefCell};
+use warpsync_sim::ClusterStep::{Arrive, Wait};
 use warpsync_sim::{Access, Fault, Options, Order, Scope, ops};
 
-const BLOCKS: u32 = 2;
 /// The threads of a block that do anything: two of one warp, and one of the next.
 const WORKERS: [u32; 3] = [0, 1, 32];
 
@@ -34,6 +34,7 @@ enum Kind {
     FailedSwap,
     Fence,
     BlockBarrier,
+    ClusterBarrier,
     WarpBarrier,
     Vote,
 }
@@ -54,6 +55,7 @@ pub struct Step {
 #[derive(Clone, Copy, Debug)]
 pub struct Event {
     step: Step,
+    cluster: u32,
     block: u32,
     thread: u32,
     /// How many meetings its thread had come to by then.
@@ -103,6 +105,7 @@ impl Step {
                 FailedSwap => return ops::compare_exchange(at, bytes, order, scope, !0, 0),
                 Fence => ops::fence(order, scope),
                 BlockBarrier => ops::block_barrier(),
+                ClusterBarrier => [Arrive, Wait].into_iter().for_each(ops::cluster_barrier),
                 WarpBarrier => ops::warp_barrier(!0),
                 Vote => _ = ops::ballot(!0, true),
             }
@@ -120,21 +123,27 @@ struct Found {
 
 /// Runs a program until it is clean.
 fn compare(mut program: Program, options: &Options, found: &Found) -> Result<(), TestCaseError> {
+    // The blocks are two, or else two clusters.
+    let blocks = (program.len() / WORKERS.len()) as u32;
     loop {
-        let log = RefCell::new(Vec::new());
-        let result = Words::zeroed(8).run([BLOCKS, 33], options, |words| {
+        let (log, mut words) = (RefCell::new(Vec::new()), Words::zeroed(8));
+        words.cluster = blocks / 2;
+        let result = words.run([blocks, 33], options, |words| {
             let Some(worker) = WORKERS.iter().position(|&t| t == thread()) else { return };
             let mut place = 0;
             for &step in &program[block() as usize * 3 + worker] {
-                place += usize::from(matches!(step.kind, BlockBarrier | WarpBarrier | Vote));
+                place += usize::from(matches!(
+                    step.kind,
+                    BlockBarrier | ClusterBarrier | WarpBarrier | Vote
+                ));
                 let read = step.run(words);
                 let behind = match step.kind {
                     Load | FailedSwap => read != step.newest(words),
                     Store | Swap => step.value() != step.newest(words),
                     _ => false,
                 };
-                let (block, thread) = (block(), thread());
-                log.borrow_mut().push(Event { step, block, thread, place, read, behind });
+                let (cluster, block, thread) = (block() / words.cluster, block(), thread());
+                log.borrow_mut().push(Event { step, cluster, block, thread, place, read, behind });
             }
         });
         let log = log.into_inner();
@@ -194,6 +203,12 @@ fn compare_many(programs: impl Strategy<Value = Program>) -> [f64; 2] {
 #[test]
 fn no_race_is_missed_and_none_is_invented() {
     let [races, _] = compare_many(program());
+    assert!(races > 1.0, "{races}");
+}
+
+#[test]
+fn the_same_holds_in_clusters() {
+    let [races, _] = compare_many(program_of_clusters());
     assert!(races > 1.0, "{races}");
 }
 

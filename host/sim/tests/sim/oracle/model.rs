@@ -45,7 +45,11 @@ pub fn races(e: &[Event], as_run: bool) -> Vec<(Event, Event)> {
     let same_word = |a: usize, b: usize| {
         (e[a].step.offset, e[a].step.bytes) == (e[b].step.offset, e[b].step.bytes)
     };
-    let in_scope = |a: usize, b: usize| e[a].step.scope != Block || e[a].block == e[b].block;
+    let in_scope = |a: usize, b: usize| match e[a].step.scope {
+        Block => e[a].block == e[b].block,
+        Cluster => e[a].cluster == e[b].cluster,
+        _ => true,
+    };
     let morally_strong = |a, b| {
         let fence = is(a, &[Fence]) || is(b, &[Fence]);
         strong(a) && strong(b) && in_scope(a, b) && in_scope(b, a) && (fence || same_word(a, b))
@@ -65,12 +69,15 @@ pub fn races(e: &[Event], as_run: bool) -> Vec<(Event, Event)> {
     let patterns = then(&then(&release_pattern, &observation), &acquire_pattern);
     let both = |a, b, kind| is(a, &[kind]) && is(b, &[kind]);
     let meet = |a: usize, b: usize, kind| {
-        let together = e[a].block == e[b].block && e[a].place == e[b].place;
-        together
-            && both(a, b, kind)
-            && (kind == BlockBarrier || e[a].thread / 32 == e[b].thread / 32)
+        let party = |at: usize| match kind {
+            ClusterBarrier => [e[at].cluster, 0],
+            BlockBarrier => [e[at].block, 0],
+            _ => [e[at].block, e[at].thread / 32],
+        };
+        both(a, b, kind) && party(a) == party(b) && e[a].place == e[b].place
     };
-    let barrier = |a, b| meet(a, b, BlockBarrier) || meet(a, b, WarpBarrier);
+    let barrier =
+        |a, b| [ClusterBarrier, BlockBarrier, WarpBarrier].iter().any(|&it| meet(a, b, it));
     let access = |a| is(a, &[Read, Write, Load, Store, Swap, FailedSwap]);
     let writes = |a| is(a, &[Write, Store, Swap]);
     let conflict = |a: usize, b: usize| {

@@ -10,7 +10,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::cell::Cell;
-use warpsync_sim::{Access, Fault, SplitEvent, Until, ops};
+use warpsync_sim::{Access, Fault, Memories, SplitEvent, Until, ops};
 
 /// One thread of each of three warps does anything.
 const WORKERS: usize = 3;
@@ -27,6 +27,7 @@ enum Step {
     },
     Commit,
     Wait(u32),
+    ProxyFence,
     /// An arrival at the barrier of this row, which is a split or a named one.
     Meet {
         split: bool,
@@ -40,17 +41,24 @@ use Step::*;
 /// For each row, a step of each worker. The last two rows wait for all copies.
 type Program = Vec<[Step; WORKERS]>;
 
-fn program() -> impl Strategy<Value = Program> {
+/// With `bulk`, its copies are bulk copies, which no arrival waits for.
+fn program(bulk: bool) -> impl Strategy<Value = Program> {
     let step = prop_oneof![
         (0..WORDS).prop_map(Read),
         (0..WORDS).prop_map(Write),
         (0..WORDS / 2, WORDS / 2..WORDS).prop_map(|(to, from)| Copy { to, from }),
         Just(Commit),
+        Just(if bulk { ProxyFence } else { Commit }),
         (0..2u32).prop_map(Wait),
     ];
-    let meeting = (any::<bool>(), uniform3(any::<[bool; 2]>())).prop_map(|(split, choices)| {
-        choices.map(|[waits, attaches]| Meet { split, waits, with_copies: split && attaches })
-    });
+    let meeting =
+        (any::<bool>(), uniform3(any::<[bool; 2]>())).prop_map(move |(split, choices)| {
+            choices.map(|[waits, attaches]| Meet {
+                split,
+                waits,
+                with_copies: split && attaches && !bulk,
+            })
+        });
     vec(prop_oneof![2 => uniform3(step), 1 => meeting], 1..ROWS).prop_map(|mut rows| {
         rows.extend([[Commit; WORKERS], [Wait(0); WORKERS]]);
         rows
@@ -58,16 +66,17 @@ fn program() -> impl Strategy<Value = Program> {
 }
 
 impl Step {
-    fn run(self, words: &Words, row: usize) {
+    fn run(self, words: &Words, row: usize, bulk: bool) {
         let barrier = words.at(WORDS + 2 * row);
         // SAFETY: every address is that of words which outlive the launch, and is aligned.
         unsafe {
             match self {
                 Read(word) => _ = words.get(word),
                 Write(word) => words.set(word, 1),
-                Copy { to, from } => ops::begin_copy(words.at(to), words.at(from), 4),
-                Commit => ops::commit_copies(),
-                Wait(pending) => ops::wait_copies(pending),
+                Copy { to, from } => ops::begin_copy(words.at(to), words.at(from), 4, bulk),
+                Commit => ops::commit_copies(bulk),
+                Wait(pending) => ops::wait_copies(pending, bulk),
+                ProxyFence => ops::proxy_fence(Memories::Global),
                 Meet { split: false, waits, .. } => ops::named_barrier(row as u32, 96, waits),
                 Meet { waits, with_copies, .. } => {
                     if with_copies {
@@ -97,7 +106,7 @@ type At = (usize, usize);
 
 /// The pairs of steps that race. If copies are `hasty`, one that a split barrier waits for counts
 /// as done once its thread arrives, as it does for the checker if it has landed by then.
-fn races(program: &Program, hasty: bool) -> Vec<[At; 2]> {
+fn races(program: &Program, [bulk, hasty]: [bool; 2]) -> Vec<[At; 2]> {
     // A step has three moments: before it, after it, and that of its accesses.
     let [before, after, access] =
         [0, 1, 2].map(|moment| move |(row, worker): At| (row * WORKERS + worker) * 3 + moment);
@@ -143,7 +152,13 @@ fn races(program: &Program, hasty: bool) -> Vec<[At; 2]> {
         Copy { to, from } => vec![(to, true), (from, false)],
         _ => Vec::new(),
     };
-    let ordered = |a, b| reaches[access(a)] >> access(b) & 1 == 1;
+    let precedes = |a, b| reaches[access(a)] >> access(b) & 1 == 1;
+    let ordered = |a, b| match step(b) {
+        Copy { .. } if bulk => {
+            steps().any(|it| step(it) == ProxyFence && precedes(a, it) && precedes(it, b))
+        }
+        _ => precedes(a, b),
+    };
     let race = |&[a, b]: &[At; 2]| {
         let clash = |&(x, w): &(usize, bool)| touches(b).iter().any(|&(y, v)| x == y && (w || v));
         a < b && touches(a).iter().any(clash) && !ordered(a, b) && !ordered(b, a)
@@ -151,7 +166,12 @@ fn races(program: &Program, hasty: bool) -> Vec<[At; 2]> {
     steps().flat_map(|a| steps().map(move |b| [a, b])).filter(race).collect()
 }
 
-fn compare(mut program: Program, n: u64, found: &Cell<u32>) -> Result<(), TestCaseError> {
+fn compare(
+    mut program: Program,
+    bulk: bool,
+    n: u64,
+    found: &Cell<u32>,
+) -> Result<(), TestCaseError> {
     loop {
         let words = Words::zeroed(WORDS + 2 * program.len());
         for row in 0..program.len() {
@@ -165,10 +185,17 @@ fn compare(mut program: Program, n: u64, found: &Cell<u32>) -> Result<(), TestCa
         }
         let result = words.run([1, 65], &seed(n), |words| {
             let steps = program.iter().map(|row| row[thread() as usize / 32]).enumerate();
-            steps.filter(|_| thread().is_multiple_of(32)).for_each(|(row, it)| it.run(words, row));
+            steps
+                .filter(|_| thread().is_multiple_of(32))
+                .for_each(|(row, it)| it.run(words, row, bulk));
         });
         let Err(report) = result else {
-            prop_assert_eq!(races(&program, true), Vec::<[At; 2]>::new(), "missed: {:?}", program);
+            prop_assert_eq!(
+                races(&program, [bulk, true]),
+                Vec::<[At; 2]>::new(),
+                "missed: {:?}",
+                program
+            );
             return Ok(());
         };
         let Fault::Race { place, first, second, .. } = &report.faults[0] else {
@@ -185,7 +212,7 @@ fn compare(mut program: Program, n: u64, found: &Cell<u32>) -> Result<(), TestCa
         };
         let fits =
             |&[a, b]: &[At; 2]| is(first, a) && is(second, b) || is(first, b) && is(second, a);
-        let Some([_, (row, worker)]) = races(&program, false).into_iter().find(fits) else {
+        let Some([_, (row, worker)]) = races(&program, [bulk, false]).into_iter().find(fits) else {
             return Err(TestCaseError::fail(format!("{report} is no race of {program:?}")));
         };
         program[row][worker] = Nothing;
@@ -203,8 +230,10 @@ fn no_race_with_a_copy_or_across_an_arrival_is_missed_and_none_is_invented() {
         ..Config::default()
     };
     let found = Cell::new(0);
-    let test = |(program, n)| compare(program, n, &found);
-    let result = TestRunner::new(config).run(&(program(), any::<u64>()), test);
-    result.unwrap_or_else(|error| panic!("{error}"));
-    assert!(found.get() > cases, "{found:?}");
+    for bulk in [false, true] {
+        let test = |(program, n)| compare(program, bulk, n, &found);
+        let result = TestRunner::new(config.clone()).run(&(program(bulk), any::<u64>()), test);
+        result.unwrap_or_else(|error| panic!("{error}"));
+        assert!(found.take() > cases);
+    }
 }

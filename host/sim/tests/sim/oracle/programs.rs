@@ -1,20 +1,22 @@
 //! Random programs of accesses, fences and meetings.
 
-use super::{BLOCKS, Kind::*, Step};
+use super::{Kind, Kind::*, Step};
 use crate::rig::*;
-use proptest::array::uniform3;
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
+use warpsync_sim::Scope;
+
+const WIDE: &[Scope] = &[Device, System, Device];
+const NARROW: &[Scope] = &[Device, System, Block];
 
 /// The steps of each worker of each block.
 pub type Program = Vec<Vec<Step>>;
 
-/// With `mixed`, accesses have any size. With `narrow`, some operations have block scope.
-fn step(mixed: bool, narrow: bool) -> impl Strategy<Value = Step> {
+/// With `mixed`, accesses have any size.
+fn step(mixed: bool, scopes: &'static [Scope]) -> impl Strategy<Value = Step> {
     let kinds = &[Read, Read, Write, Load, Load, Store, Swap, Swap, Swap, FailedSwap, Fence, Fence];
-    let scopes = vec![Device, System, if narrow { Block } else { Device }];
     let odd_size = option::weighted(1.0 / 3.0, (0..4u32, 0..4usize));
     let parts = (select(kinds), 0..5usize, select(scopes), 0..16usize, odd_size);
     parts.prop_map(move |(kind, order, scope, word, odd_size)| {
@@ -34,11 +36,14 @@ fn step(mixed: bool, narrow: bool) -> impl Strategy<Value = Step> {
     })
 }
 
-/// A block's workers meet at the same places, unless they have ended by then.
-fn block_program(mixed: bool, narrow: bool) -> impl Strategy<Value = Program> {
-    let meeting = option::weighted(0.125, select(&[BlockBarrier, WarpBarrier, Vote]));
-    let rows = vec((meeting, uniform3(step(mixed, narrow))), 1..10);
-    (rows, uniform3(option::weighted(0.25, 0..9usize))).prop_map(|(rows, ends)| {
+/// Workers that meet at the same places, unless they have ended by then. They take up to 30 steps in all.
+fn party(
+    workers: usize,
+    meeting: impl Strategy<Value = Option<Kind>>,
+    step: impl Strategy<Value = Step>,
+) -> impl Strategy<Value = Program> {
+    let rows = vec((meeting, vec(step, workers)), 1..=30 / workers);
+    (rows, vec(option::weighted(0.25, 0..30 / workers), workers)).prop_map(|(rows, ends)| {
         let steps = |(worker, end): (usize, Option<usize>)| {
             let rows = rows.iter().take(end.unwrap_or(rows.len()));
             let steps = rows.map(|(meeting, steps)| (meeting, steps[worker]));
@@ -48,21 +53,36 @@ fn block_program(mixed: bool, narrow: bool) -> impl Strategy<Value = Program> {
     })
 }
 
+fn block_program(mixed: bool, scopes: &'static [Scope]) -> impl Strategy<Value = Program> {
+    party(
+        3,
+        option::weighted(0.125, select(&[BlockBarrier, WarpBarrier, Vote])),
+        step(mixed, scopes),
+    )
+}
+
 fn numbered(mut program: Program) -> Program {
     program.iter_mut().flatten().zip(1..).for_each(|(step, id)| step.id = id);
     program
 }
 
 pub fn program() -> impl Strategy<Value = Program> {
-    let blocks = |(mixed, narrow)| vec(block_program(mixed, narrow), BLOCKS as usize);
-    let kinds = (proptest::bool::weighted(0.25), any::<bool>());
+    let blocks = |(mixed, scopes)| vec(block_program(mixed, scopes), 2);
+    let kinds = (proptest::bool::weighted(0.25), select(&[WIDE, NARROW]));
     kinds.prop_flat_map(blocks).prop_map(|blocks| numbered(blocks.concat()))
+}
+
+/// Two clusters of two blocks.
+pub fn program_of_clusters() -> impl Strategy<Value = Program> {
+    let meeting = option::weighted(0.25, select(&[ClusterBarrier, ClusterBarrier, BlockBarrier]));
+    let cluster = party(6, meeting, step(false, &[Block, Cluster, Cluster, Device]));
+    vec(cluster, 2).prop_map(|clusters| numbered(clusters.concat()))
 }
 
 /// All that can race in it are a write before one worker's steps and a read after another's. It
 /// has `fence.sc` in place of other plain accesses.
 pub fn program_of_fences() -> impl Strategy<Value = Program> {
-    let blocks = vec(block_program(false, true), BLOCKS as usize);
+    let blocks = vec(block_program(false, NARROW), 2);
     (blocks, 0..6usize, 0..6usize).prop_map(|(blocks, writer, reader)| {
         let mut program = blocks.concat();
         let plain = |kind| Step {

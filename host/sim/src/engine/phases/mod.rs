@@ -4,11 +4,16 @@
 //! depend on timing: it has to be ordered after some wait for the phase before, and each wait has
 //! to be ordered before the end of the next phase.
 
+mod bytes;
+
 use super::Engine;
+pub use bytes::Bytes;
+
 use super::grid::Who;
 use crate::checker::{Heard, ThreadId, Time};
 use crate::model::Word;
-use crate::program::{Fatal, Origin, Slot, SplitEvent, SplitWord};
+use crate::mutation::Strength;
+use crate::program::{Fatal, Op, Origin, Slot, SplitEvent, SplitWord};
 use crate::{BarrierError, Fault};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
@@ -34,6 +39,7 @@ struct Phase {
     heard: Vec<Heard>,
     /// The threads whose copies it waits for, each with the number that those are below.
     copies: Vec<(Slot, u64)>,
+    bytes: Bytes,
     waits: FxHashMap<ThreadId, Wait>,
 }
 
@@ -45,28 +51,48 @@ struct Barrier {
     phases: [Phase; 3],
 }
 
-/// By address, the barriers that the launch has used.
 #[derive(Default)]
-pub struct Phases(FxHashMap<usize, Box<Barrier>>);
+pub struct Phases {
+    /// By address, those that the launch has used.
+    barriers: FxHashMap<usize, Box<Barrier>>,
+    /// Whether any has counted bytes.
+    has_counted: bool,
+}
 
 impl Phases {
     /// Forgets the barriers in the shared memory at these addresses.
     #[inline]
     pub fn start_block(&mut self, shared: impl FnOnce() -> Range<usize>) {
-        if !self.0.is_empty() {
+        if !self.barriers.is_empty() {
             let shared = shared();
-            self.0.retain(|address, _| !shared.contains(address));
+            self.barriers.retain(|address, _| !shared.contains(address));
         }
+    }
+
+    /// Each phase that is on record, with its barrier's address.
+    fn all(&self) -> impl Iterator<Item = (usize, &Phase)> {
+        let barriers = self.barriers.iter();
+        barriers.flat_map(|(&address, it)| it.phases.iter().map(move |phase| (address, phase)))
+    }
+
+    /// Whether bytes that a barrier counts are on their way to `address`.
+    pub fn will_write(&self, address: usize) -> bool {
+        self.all().any(|(_, phase)| phase.bytes.will_write(address))
+    }
+
+    /// The bytes of the last phase in which all have arrived at the split barrier at `address`.
+    pub fn last_bytes(&self, address: usize) -> Option<&Bytes> {
+        self.barriers.get(&address).map(|barrier| &barrier.phases[1].bytes)
     }
 
     /// The state of the split barrier at `address`, if there is one.
     pub fn word(&self, address: usize) -> Option<SplitWord> {
-        self.0.get(&address).map(|barrier| barrier.word)
+        self.barriers.get(&address).map(|barrier| barrier.word)
     }
 
     /// The arrivals in the last phase that the split barrier at `address` has ended.
     pub fn last_arrivals(&self, address: usize) -> &[At] {
-        self.0.get(&address).map_or(&[], |barrier| &barrier.phases[1].arrivals)
+        self.barriers.get(&address).map_or(&[], |barrier| &barrier.phases[1].arrivals)
     }
 }
 
@@ -82,34 +108,45 @@ impl Engine<'_> {
         event: SplitEvent,
         phase: u16,
     ) -> Result<(), Fatal> {
-        let at = (self.grid.who(slot), self.threads.request(slot).site);
-        let known = self.phases.0.remove(&word.address());
-        let is_new = known.is_none();
-        let mut barrier = known.unwrap_or_else(|| {
-            let (word, phases) = (SplitWord(word.get()), Default::default());
-            Box::new(Barrier { word, armed: None, phases })
-        });
-        let result = match event {
+        let is_new = !self.phases.barriers.contains_key(&word.address());
+        self.with_barrier(slot, word, |engine, at, barrier| match event {
             SplitEvent::Armed if is_new => {
-                barrier.armed = Some((at, self.actor(slot).thread, self.now()));
+                barrier.armed = Some((at, engine.actor(slot).thread, engine.now()));
                 Ok(())
             }
             SplitEvent::Armed => Err((BarrierError::InitializedTwice, at, None)),
-            _ if let Some(init) = self.unheard_init(slot, &barrier) => {
-                Err((BarrierError::LateInit, at, Some(init)))
-            }
-            SplitEvent::Arriving => self.arrive_in_phase(slot, at, &mut barrier, false),
-            SplitEvent::Dropping => self.arrive_in_phase(slot, at, &mut barrier, true),
-            SplitEvent::Awaiting => self.await_phase(slot, at, &mut barrier, phase),
-            SplitEvent::Passed => self.pass_phase(slot, at, &mut barrier, phase),
+            SplitEvent::Arriving => engine.arrive_in_phase(slot, at, barrier, false),
+            SplitEvent::Dropping => engine.arrive_in_phase(slot, at, barrier, true),
+            SplitEvent::Awaiting => engine.await_phase(slot, at, barrier, phase),
+            SplitEvent::Passed => engine.pass_phase(slot, at, barrier, phase),
             SplitEvent::Attached => {
-                if self.stage.options.mutation.keeps_copies(self.threads.request(slot)) {
-                    barrier.phases[0].copies.push((slot, self.copies.attach(slot, self.now())));
+                if engine.keeps(slot, Strength::Copies) {
+                    barrier.phases[0].copies.push((slot, engine.copies.attach(slot, engine.now())));
                 }
                 Ok(())
             }
+        })
+    }
+
+    /// Has a thread do something to the barrier at `word`.
+    fn with_barrier(
+        &mut self,
+        slot: Slot,
+        word: Word,
+        act: impl FnOnce(&mut Self, At, &mut Barrier) -> Result<(), Misuse>,
+    ) -> Result<(), Fatal> {
+        let request = self.threads.request(slot);
+        let at = (self.grid.who(slot), request.site);
+        let arms = matches!(request.op, Op::Split { event: SplitEvent::Armed, .. });
+        let mut barrier = self.phases.barriers.remove(&word.address()).unwrap_or_else(|| {
+            let (word, phases) = (SplitWord(word.get()), Default::default());
+            Box::new(Barrier { word, armed: None, phases })
+        });
+        let result = match self.unheard_init(slot, &barrier).filter(|_| !arms) {
+            Some(init) => Err((BarrierError::LateInit, at, Some(init))),
+            None => act(self, at, &mut barrier),
         };
-        self.phases.0.insert(word.address(), barrier);
+        self.phases.barriers.insert(word.address(), barrier);
         result.map_err(|(error, by, other)| {
             let (scene, place) = (self.scene(), self.stage.space.place(word.address()));
             let thread_at = |(who, site)| scene.thread_at(who, site);
@@ -126,16 +163,10 @@ impl Engine<'_> {
 
     /// Whether the thread is ordered after a wait for `phase`, or that ended before the launch.
     fn knows_of_end(&self, slot: Slot, phase: &Phase) -> bool {
-        let own = self.actor(slot).thread;
-        let is_heard = |(&thread, wait): (&ThreadId, &Wait)| {
-            let heard = |checker: &crate::checker::Checker| {
-                thread == own || checker.has_heard(slot, thread, wait.first)
-            };
-            wait.first != NOT_YET && self.checker.as_ref().is_none_or(heard)
-        };
-        phase.arrivals.is_empty()
-            || phase.waits.get_key_value(&own).is_some_and(is_heard)
-            || phase.waits.iter().any(is_heard)
+        let heard =
+            |thread, time| self.checker.as_ref().is_none_or(|it| it.has_heard(slot, thread, time));
+        phase.waits.get(&self.actor(slot).thread).is_some_and(|own| own.first != NOT_YET)
+            || phase.is_known_ended(heard)
     }
 
     fn arrive_in_phase(
@@ -180,6 +211,7 @@ impl Engine<'_> {
         if let Some((_, wait)) = last.waits.iter().filter(is_late).min_by_key(|(id, _)| **id) {
             return Err((BarrierError::MissedPhase, wait.at, Some(at)));
         }
+        current.close_bytes()?;
         current.heard.clear();
         barrier.phases.rotate_right(1);
         barrier.phases[0] = Phase::default();
@@ -222,15 +254,38 @@ impl Engine<'_> {
         if barrier.word.phase().wrapping_sub(phase) != 1 {
             return Err((BarrierError::MissedPhase, at, last.arrivals.last().copied()));
         }
-        last.note_wait(self.actor(slot).thread, at, self.now());
-        for (slot, below) in std::mem::take(&mut last.copies) {
-            self.land_attached(slot, below);
+        if !self.hold_for_bytes(slot, &mut last.bytes) {
+            self.end_wait(slot, last);
         }
         Ok(())
+    }
+
+    fn end_wait(&mut self, slot: Slot, phase: &mut Phase) {
+        let at = (self.grid.who(slot), self.threads.request(slot).site);
+        phase.note_wait(self.actor(slot).thread, at, self.now());
+        for (slot, below) in std::mem::take(&mut phase.copies) {
+            self.land_attached(slot, below);
+        }
+        self.receive_bytes(slot, &mut phase.bytes);
+    }
+
+    /// Shows the races of the bytes that are on their way.
+    #[cold]
+    pub(super) fn land_all_bytes(&mut self) {
+        let mut barriers = Vec::from_iter(self.phases.barriers.drain());
+        barriers.sort_unstable_by_key(|(address, _)| *address);
+        let phases = barriers.iter_mut().flat_map(|(_, barrier)| barrier.phases.iter_mut().rev());
+        phases.for_each(|phase| self.land_bytes(&mut phase.bytes));
     }
 }
 
 impl Phase {
+    /// Whether it ended before the launch, or one `follows` a thread from the end of its wait for it.
+    pub fn is_known_ended(&self, follows: impl Fn(ThreadId, Time) -> bool) -> bool {
+        let mut ended = self.waits.iter().filter(|(_, wait)| wait.first != NOT_YET);
+        self.arrivals.is_empty() || ended.any(|(&thread, wait)| follows(thread, wait.first))
+    }
+
     fn note_wait(&mut self, thread: ThreadId, at: At, time: Time) {
         let new = |first| Wait { at, first, last: time, is_followed: false };
         let wait = self.waits.entry(thread).or_insert(new(time));
