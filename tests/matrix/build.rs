@@ -1,4 +1,4 @@
-//! Compiles both kernel crates for both images.
+//! Compiles both kernel crates for each image.
 
 use std::error::Error;
 use std::path::Path;
@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             let file = format!("known-sm{}.ptx", image.target);
             fs::write(Path::new(&env::var("OUT_DIR")?).join(file), image.ptx)?;
         }
-        builder("kernels").enabled(true).embed();
+        builder("kernels").targets(&[75, 80, 90]).enabled(true).embed();
     }
     Ok(())
 }

@@ -31,7 +31,7 @@ impl Step {
     }
 
     fn fits(&self, memory: &str) -> bool {
-        !self.is(if memory == "Device" { "Shared" } else { "Global" })
+        !self.is(if memory == "Block" { "Global" } else { "Shared" })
     }
 
     /// Its type, in that memory if it can be there.
@@ -40,6 +40,30 @@ impl Step {
         let memory = if self.fits(memory) { Some(memory) } else { other };
         format!("{}<{}>", self.name, memory.expect("a step fits some memory"))
     }
+}
+
+/// The steps that every target has.
+fn usual() -> impl Iterator<Item = &'static Step> {
+    STEPS.iter().filter(|step| !step.is("Hopper"))
+}
+
+/// Each step that has a scope comes, with cluster scope, before a step that is new in sm_90. One that
+/// ends with a store comes before them all. The new steps come before each other, and before the probes.
+fn pairs_in_a_cluster() -> Vec<[String; 3]> {
+    let new = Vec::from_iter(STEPS.iter().filter(|step| step.is("Hopper")));
+    let mut pairs = Vec::new();
+    for (row, first) in STEPS.iter().filter(|step| !step.is("Meeting")).enumerate() {
+        let is_wanted = |it: &&Step| match (first.is("Hopper"), it.is("Hopper")) {
+            (true, is_new) => is_new || it.is("Probe"),
+            (false, true) if first.is("Stores") && !first.is("Heavy") => true,
+            _ => it.name == new[row % new.len()].name,
+        };
+        for (column, follower) in STEPS.iter().filter(is_wanted).enumerate() {
+            let shape = SHAPES[(row + column) % 3].into();
+            pairs.push([first.placed("Cluster"), follower.placed("Cluster"), shape]);
+        }
+    }
+    pairs
 }
 
 /// Whether the default slice has the two side by side. `switched` runs all the others.
@@ -58,8 +82,8 @@ fn pairs() -> Vec<[String; 3]> {
         slice.unwrap_or_else(|| panic!("{SLICE} is K/N with K below N, such as 0/61, not `{text}`"))
     });
     let mut pairs = Vec::new();
-    for (row, first) in STEPS.iter().filter(|step| !step.is("Meeting")).enumerate() {
-        let followers = STEPS.iter().filter(|it| slice.is_some() || is_default(first, it));
+    for (row, first) in usual().filter(|step| !step.is("Meeting")).enumerate() {
+        let followers = usual().filter(|it| slice.is_some() || is_default(first, it));
         for (column, follower) in followers.enumerate() {
             let forms = if slice.is_some() { 0..6 } else { row + column..row + column + 1 };
             pairs.extend(forms.map(|form| {
@@ -94,14 +118,26 @@ fn kernels(pairs: Vec<[String; 3]>) -> Vec<Vec<[String; 3]>> {
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-env-changed={SLICE}");
-    let (mut text, mut names) = (String::new(), Vec::new());
-    for (index, kernel) in kernels(pairs()).iter().enumerate() {
-        let arms =
-            kernel.iter().enumerate().map(|(arm, pair)| format!("{arm} {};", pair.join(" ")));
-        text += &format!("adjacent!(pairs_{index}: {});\n", Vec::from_iter(arms).join(" "));
-        names.push(format!("pairs_{index}"));
+    // The host has all the kernels, and an image only those that run from it.
+    println!("cargo::rustc-check-cfg=cfg(before_hopper, hopper)");
+    if env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "nvptx64") {
+        let is_new = env::var("CARGO_ENCODED_RUSTFLAGS").is_ok_and(|flags| flags.contains("sm_90"));
+        println!("cargo::rustc-cfg={}", if is_new { "hopper" } else { "before_hopper" });
     }
-    let placed = STEPS.iter().flat_map(|step| {
+    let (mut text, mut names) = (String::new(), Vec::new());
+    for (pairs, name, only, cluster) in [
+        (pairs(), "pairs", "#[cfg(not(hopper))]", ""),
+        (pairs_in_a_cluster(), "clustered", "#[cfg(not(before_hopper))]", "in 2"),
+    ] {
+        for (index, kernel) in kernels(pairs).iter().enumerate() {
+            let arms =
+                kernel.iter().enumerate().map(|(arm, pair)| format!("{arm} {};", pair.join(" ")));
+            let arms = Vec::from_iter(arms).join(" ");
+            text += &format!("{only} adjacent!({name}_{index} {cluster}: {arms});\n");
+            names.push(format!("{name}_{index}"));
+        }
+    }
+    let placed = usual().flat_map(|step| {
         MEMORIES.into_iter().filter(|memory| step.fits(memory)).map(|memory| step.placed(memory))
     });
     let arms = Vec::from_iter(placed.enumerate().map(|(arm, step)| format!("{arm} {step};")));

@@ -26,6 +26,12 @@ fn no_wait_passes_a_write_in_the_image_for_sm_75() {
 }
 
 #[test]
+fn no_wait_passes_a_write_in_a_cluster() {
+    let clustered = with_kernels(PAIRS.text(90).unwrap(), |name| name.starts_with("clustered_"));
+    assert_no_hoist(&listings(&[&clustered.unwrap()], &NEWER).unwrap());
+}
+
+#[test]
 fn the_known_hangs_are_found_only_if_the_cure_is_taken_out() {
     for target in [75, 80] {
         let known = KNOWN.text(target).unwrap();

@@ -1,5 +1,7 @@
 //! What stands around two steps: their memory, their preparation, and a loop or a branch.
 
+use core::cell::RefCell;
+
 use warpsync_kernels::atomic::Atomic;
 use warpsync_kernels::*;
 
@@ -68,6 +70,7 @@ pub(crate) struct Frame<'a> {
     pub scratch: Shared<'a, u32>,
     pub barriers: [NamedBarrier; PLACES],
     pub grid: SyncGrid<'a>,
+    pub cluster: Option<&'a RefCell<ClusterTeam<'a, 64>>>,
     /// The thread's rank in the grid, and the grid's size.
     pub slot: u32,
     pub slots: u32,
@@ -82,7 +85,7 @@ impl<'a> Frame<'a> {
     }
 
     fn enter<S: Step>(self, place: usize, skip: u32) -> (&'a S::State, Caller<'a>) {
-        let Self { numbers, scratch, grid, slot, .. } = self;
+        let Self { numbers, scratch, grid, cluster, slot, .. } = self;
         let (place, rank) = (place % PLACES, slot % THREADS);
         let ((state, words), turn, callers) = if const { S::DESCRIPTION.is_shared } {
             (self.shared.at(place).lend(), rank, THREADS)
@@ -91,7 +94,7 @@ impl<'a> Frame<'a> {
         };
         let thread = Thread { turn: turn >> skip, callers: callers >> skip, rank, slot };
         let (team, barrier) = (block().using(scratch), self.barriers[place]);
-        (state, Caller { thread, words, numbers, team, scratch, barrier, grid })
+        (state, Caller { thread, words, numbers, team, scratch, barrier, grid, cluster })
     }
 
     /// Prepares a state, if it is in that memory. Global memory is prepared by an earlier launch.

@@ -2,8 +2,11 @@
 //!
 //! In `pairs_N`, each arm of a `match` holds two steps side by side, as a user writes them. `switched`
 //! has each step once, and so runs any pair for no more compiling, but with a call between the two.
+//! `clustered_N` is as `pairs_N`, with a cluster, and in place of those in the image for sm_90.
 
-use warpsync_kernels::scope::{Block, Device};
+use core::cell::RefCell;
+
+use warpsync_kernels::scope::{Block, Cluster, Device};
 use warpsync_kernels::*;
 
 use crate::frame::{Frame, GlobalRoom, PLACES, Plan, Shape, SharedRoom};
@@ -11,9 +14,9 @@ use crate::step::{Description, Step};
 use crate::steps::{self, SCRATCH};
 
 macro_rules! framed {
-    ($name:ident, |$frame:ident| $body:expr) => {
+    ($name:ident $(in $blocks:literal as $team:ident)?, |$frame:ident| $body:expr) => {
         /// Takes the steps of the plan.
-        #[kernel(max_threads = 64)]
+        #[kernel(max_threads = 64 $(, cluster = $blocks)?)]
         pub fn $name(
             plan: Plan,
             global: Global<GlobalRoom>,
@@ -23,7 +26,9 @@ macro_rules! framed {
             #[shared(SCRATCH)] scratch: Shared<u32>,
             barriers: [NamedBarrier; PLACES],
             grid: SyncGrid,
+            $($team: ClusterTeam<64>,)?
         ) {
+            let teams = [$(RefCell::new($team))?];
             let (slot, slots) = (grid.rank() as u32, grid.size() as u32);
             let frame = Frame {
                 plan,
@@ -34,6 +39,7 @@ macro_rules! framed {
                 scratch,
                 barriers,
                 grid,
+                cluster: teams.first(),
                 slot,
                 slots,
             };
@@ -44,8 +50,8 @@ macro_rules! framed {
 }
 
 macro_rules! adjacent {
-    ($name:ident: $($arm:literal $a:ident<$in_a:ty> $b:ident<$in_b:ty> $shape:ident;)*) => {
-        framed!($name, |frame| match frame.plan.pair {
+    ($name:ident $(in $blocks:literal)?: $($arm:literal $a:ident<$in_a:ty> $b:ident<$in_b:ty> $shape:ident;)*) => {
+        framed!($name $(in $blocks as team)?, |frame| match frame.plan.pair {
             $($arm => frame.pair::<steps::$a<$in_a>, steps::$b<$in_b>>(Shape::$shape),)*
             _ => {}
         });
@@ -76,6 +82,7 @@ macro_rules! switched {
 
         framed!(prepare_global, |frame| prepare::<false>(frame));
 
+        #[cfg(not(hopper))]
         framed!(switched, |frame| {
             prepare::<true>(frame);
             for place in 0..2 * frame.plan.rounds as usize {

@@ -1,5 +1,7 @@
 //! What a step is, what it is given, and what it must give back.
 
+use core::cell::RefCell;
+
 use warpsync_kernels::collective::Team;
 use warpsync_kernels::scope::{self, Scope};
 use warpsync_kernels::*;
@@ -28,6 +30,8 @@ pub enum Trait {
     Heavy,
     /// It ends with a bare store or starts with a bare wait, so by default it is beside every step.
     Probe,
+    /// It is new in sm_90, so only a kernel with a cluster has it.
+    Hopper,
 }
 
 /// What the callers of a step get.
@@ -61,6 +65,10 @@ pub trait Memory: Scope {
 }
 
 impl Memory for scope::Device {
+    const IS_SHARED: bool = false;
+}
+
+impl Memory for scope::Cluster {
     const IS_SHARED: bool = false;
 }
 
@@ -139,6 +147,8 @@ pub struct Caller<'a> {
     pub barrier: NamedBarrier,
     /// The whole launch.
     pub grid: SyncGrid<'a>,
+    /// Both blocks, if they are a cluster.
+    pub cluster: Option<&'a RefCell<ClusterTeam<'a, 64>>>,
 }
 
 impl core::ops::Deref for Caller<'_> {

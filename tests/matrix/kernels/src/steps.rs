@@ -6,10 +6,12 @@ use core::marker::PhantomData;
 use core::sync::atomic::{AtomicU32, Ordering};
 
 use warpsync_kernels::atomic::{Acquire, Atomic, Relaxed, Release, fence};
-use warpsync_kernels::collective::{GlobalVec, LookBack, Max, Sum, look_back_state, sort_by};
+use warpsync_kernels::collective::{GlobalVec, LookBack, Max, Sum, Team, look_back_state, sort_by};
 use warpsync_kernels::group::{Warp, Warps};
 use warpsync_kernels::lanes::{self, ALL, Source};
-use warpsync_kernels::pipeline::{Pipeline, copy_async_alone, wait_all_copies};
+use warpsync_kernels::pipeline::{
+    Pipeline, copy_async_alone, load_bulk, store_bulk, wait_all_copies, wait_stores,
+};
 use warpsync_kernels::*;
 
 use crate::step::Answer::{Each, Tickets};
@@ -152,6 +154,30 @@ fn fetch(caller: Caller) {
     copy_async_alone(caller.words.slice(own..own + 1), caller.numbers.slice(own..own + 1));
 }
 
+fn in_peer<T: Element>(own: Shared<T>) -> cluster::Peer<T> {
+    cluster().peer(own, cluster().block_rank() ^ 1)
+}
+
+/// Gives the other block the caller's slot, and returns the one that it gave.
+fn hand_to_peer(barrier: &SplitBarrier<scope::Cluster>, caller: Caller) -> u32 {
+    // SAFETY: a view of barriers only lends them, as the reference does.
+    let barriers = unsafe { View::from_raw_parts(core::ptr::from_ref(barrier).cast_mut(), 1) };
+    cluster().sync();
+    in_peer(caller.words).write(caller.rank as usize, caller.slot);
+    in_peer(barriers).arrive(0);
+    barrier.wait_for_phase(0);
+    caller.words.read(caller.rank as usize)
+}
+
+/// Stores the block's slots, and returns that of the thread at its other end.
+fn stored_in_bulk(caller: Caller) -> u32 {
+    let (rank, tile) = (caller.rank as usize, caller.scratch.slice(..THREADS as usize));
+    tile.write(rank, caller.slot);
+    store_bulk(block(), block_words(caller), tile);
+    wait_stores::<0>(block());
+    block_words(caller).read(rank ^ 63)
+}
+
 /// What `allow_race` compiles to. The crate of known hangs has `allow_race` itself.
 fn volatile_turns<S: Memory>(word: &Atomic<u32, S>, caller: Caller) -> u32 {
     // SAFETY: the word is valid, and the simulator runs one thread at a time.
@@ -183,10 +209,10 @@ fn both<S: Memory>(Two(locks): &Two<S>, caller: Caller) -> u32 {
 #[sync_element]
 pub struct Tiles([Atomic<u64>; look_back_state::<u32>(WORDS / THREADS as usize)]);
 
-fn tiles<'a>(Tiles(state): &'a Tiles, caller: Caller<'a>) -> LookBack<'a, u32> {
+fn tiles<'a>(Tiles(state): &'a Tiles, team: Team<'a>) -> LookBack<'a, u32> {
     // SAFETY: atomics may be written through a shared reference, and these are used in no other way.
     let state = unsafe { View::from_raw_parts(state.as_ptr().cast_mut().cast(), state.len()) };
-    LookBack::claim(caller.team, state)
+    LookBack::claim(team, state)
 }
 
 /// The sum of the caller's word in three tiles, which start 16 numbers apart.

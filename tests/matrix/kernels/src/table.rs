@@ -41,7 +41,7 @@ steps! {
     combiner_warp_merged [Together, Global, Heavy] Tickets, |ring: Ring, _| ring.apply_warp_merged(Some(1)).unwrap_or(u32::MAX);
     combiner_block_merged [Together, Global, Heavy] Tickets, |ring: Ring, t| ring.apply_block_merged(t.team, Some(1)).unwrap_or(u32::MAX);
     merger [Together, Global, Heavy] Tickets, |ring: Merger<Count, 64>, t| ring.apply(t.team, Some(1)).unwrap_or(u32::MAX);
-    look_back [Together, Global, Heavy] Tickets, |state: Tiles, t| tiles(state, t).prefix(THREADS, Sum).unwrap_or(0) + t.rank;
+    look_back [Together, Global, Heavy] Tickets, |state: Tiles, t| tiles(state, t.team).prefix(THREADS, Sum).unwrap_or(0) + t.rank;
 
     semaphore [] Tickets, |gate: Semaphore<S>, t| { gate.acquire(); then(t, || gate.release(1)) }, |gate, _| gate.release(1);
     semaphore_try [] Tickets, |gate: Semaphore<S>, t| { retry(|| gate.try_acquire().then_some(())); then(t, || gate.release(1)) }, |gate, _| gate.release(1);
@@ -72,6 +72,15 @@ steps! {
     warp_sync [Meeting] Each(|t| t.slot ^ 31), |_: Nothing, t| t.exchange(t.slot, 31, || warp().sync());
     tile_sync [Meeting] Each(|t| t.slot ^ 7), |_: Nothing, t| t.exchange(t.slot, 7, || warp().tile::<8>().sync());
     copies [Meeting, Shared] Each(|t| t.turn + 1), |_: Nothing, t| { fetch(t); wait_all_copies(); t.words.read(t.turn as usize % WORDS) };
+
+    // A cluster is both blocks.
+    cluster_sync [Meeting, Global, Hopper] MIRROR, |_: Nothing, t| t.mirror(|| cluster().sync());
+    cluster_halves [Meeting, Global, Hopper] MIRROR, |_: Nothing, t| t.mirror(|| { let arrival = cluster().arrive(); sleep(t.rank); arrival.wait() });
+    cluster_reduce [Meeting, Global, Hopper] Each(|t| 2 * t.values(THREADS).sum::<u32>()), |_: Nothing, t| t.cluster.map_or(0, |team| team.borrow_mut().reduce(t.value(), Sum));
+    peer_store [Stores, Shared, Hopper] Each(|t| t.turn), |_: Nothing, t| { let word = in_peer(t.words).atomic(0); passed_on(word.wait_until(|it| it == t.turn, Acquire), |next| word.store(next, Release)) };
+    peer_arrive [Together, Shared, Hopper] Each(|t| t.slot ^ THREADS), |barrier: SplitBarrier<scope::Cluster>, t| hand_to_peer(barrier, t), |barrier, t| barrier.init(t.callers as usize);
+    bulk_load [Together, Shared, Hopper] Each(|t| t.turn + 1), |barrier: SplitBarrier<scope::Block>, t| { load_bulk(block(), t.words, t.numbers, barrier); barrier.arrive_and_wait(); t.words.read(t.turn as usize % WORDS) }, |barrier, t| barrier.init(t.callers as usize);
+    bulk_store [Together, Global, Hopper] Each(|t| t.slot ^ 63), |_: Nothing, t| stored_in_bulk(t);
 
     // The `lanes` have their mask as a constant, and a `warp()` has it in a register.
     shuffle_xor [Meeting, Probe] Each(|t| Thread::value_of(t.rank ^ 1)), |_: Nothing, t| lanes::shuffle(ALL, t.value(), Source::Xor(1)).get();

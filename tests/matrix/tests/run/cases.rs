@@ -21,8 +21,17 @@ pub struct Case {
     shape: Shape,
 }
 
-/// The cases of each kernel of adjacent pairs.
+/// The cases of each kernel of adjacent pairs that has no cluster.
 pub fn adjacent() -> Vec<Vec<Case>> {
+    kernels_named("pairs_")
+}
+
+/// The same for those that have one.
+pub fn clustered() -> Vec<Vec<Case>> {
+    kernels_named("clustered_")
+}
+
+fn kernels_named(start: &str) -> Vec<Vec<Case>> {
     macro_rules! cases {
         ($($kernel:ident)*) => {
             vec![$(Vec::from_iter(pairs::$kernel::ARMS.iter().enumerate().map(|(arm, &(steps, shape))| Case {
@@ -34,7 +43,8 @@ pub fn adjacent() -> Vec<Vec<Case>> {
             }))),*]
         };
     }
-    warpsync_matrix_kernels::with_adjacent_kernels!(cases)
+    let kernels: Vec<Vec<Case>> = warpsync_matrix_kernels::with_adjacent_kernels!(cases);
+    kernels.into_iter().filter(|cases| cases[0].kernel.starts_with(start)).collect()
 }
 
 /// The arms of `switched` that each step has.
@@ -82,7 +92,7 @@ impl Case {
             pair: self.pair as u32,
             arms: self
                 .steps
-                .map(|step| SWITCHED.iter().position(|it| is_same(*it, step)).unwrap() as u32),
+                .map(|step| SWITCHED.iter().take_while(|it| !is_same(**it, step)).count() as u32),
             rounds: if self.shape == Shape::Loop { 2 } else { 1 },
             skip: (self.shape == Shape::Branch && !all_call).into(),
         }

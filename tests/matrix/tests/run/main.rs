@@ -88,19 +88,31 @@ fn from_the_ptx_for_sm_75() -> warpsync::Result<()> {
 
 #[test]
 fn from_the_ptx_for_sm_80() -> warpsync::Result<()> {
-    check_on_the_cpu(Device::interpreter)
+    check_on_the_cpu(|| Device::interpreter().with_target(80))
 }
 
-/// One test for both images, so that a hang is not blamed on a launch of the other.
+#[test]
+fn in_a_cluster_from_the_source_and_from_the_ptx_for_sm_90() {
+    check(cases::clustered(), Device::simulator, |_| vec![2]);
+    check(cases::clustered(), Device::interpreter, |_| vec![2]);
+}
+
+/// One test for all images, so that a hang is not blamed on a launch of another.
 #[test]
 #[cfg_attr(not(feature = "cuda"), ignore = "the GPU was NOT tested: that needs `--features cuda`")]
 fn on_a_gpu() -> warpsync::Result<()> {
+    let open = || {
+        let device = Device::cuda(0).expect("with the `cuda` feature, the test needs a GPU");
+        device.with_time_limit(std::time::Duration::from_secs(20))
+    };
+    if open().info().capability >= Some(90) {
+        check(cases::clustered(), open, |_| vec![2]);
+    } else {
+        println!("Clusters were NOT tested: they need sm_90");
+    }
     for target in [75, 80] {
         println!("The image for sm_{target}");
-        let open = || {
-            let device = Device::cuda(0).expect("with the `cuda` feature, the test needs a GPU");
-            device.with_target(target).with_time_limit(std::time::Duration::from_secs(20))
-        };
+        let open = || open().with_target(target);
         check_known(&open())?;
         check(cases::adjacent(), open, |_| vec![1, 2]);
         // Few batches, since the driver compiles this large kernel for each thread that takes one.
