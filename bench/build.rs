@@ -9,7 +9,7 @@ use std::process::Command;
 use std::{env, fs};
 
 fn main() {
-    warpsync_build::Builder::new("kernels").targets(&[80]).embed();
+    warpsync_build::Builder::new("kernels").targets(&[80, 90]).embed();
     if env::var_os("CARGO_FEATURE_CUDA").is_none() {
         return;
     }

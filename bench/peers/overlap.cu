@@ -5,11 +5,13 @@
 #include <cuda/pipeline>
 #include <cuda_runtime.h>
 
+#include "filter.h"
+
 #pragma nv_diag_suppress static_var_with_dynamic_init
 
 namespace {
 
-constexpr unsigned THREADS = 256, LOADERS = 64, TILE = 4096, TAPS = 4;
+constexpr unsigned LOADERS = 64;
 
 using GridBarrier = cuda::barrier<cuda::thread_scope_device>;
 using State = cuda::pipeline_shared_state<cuda::thread_scope_block, 2>;
@@ -52,14 +54,6 @@ __global__ void __launch_bounds__(THREADS) meet_in_grid(unsigned* count, GridBar
     barrier->arrive_and_wait();
     if (blockIdx.x * blockDim.x + threadIdx.x == round * 131) ++*count;
   }
-}
-
-__device__ unsigned filter(unsigned hash, unsigned rank, const unsigned* tile) {
-#pragma unroll
-  for (unsigned step = 0; step < TILE / THREADS * TAPS; ++step) {
-    hash = hash * 3 + tile[(rank + 33 * (step % TAPS)) % THREADS + step / TAPS * THREADS];
-  }
-  return hash;
 }
 
 // One thread's share of a tile, among `Threads`.

@@ -47,7 +47,7 @@ impl Bench {
         Device::cuda_count()?;
         let context = cust::quick_init()?;
         let stream = Arc::new(Stream::new(StreamFlags::NON_BLOCKING, None)?);
-        let device = Device::from_cust(&context, stream.clone())?;
+        let device = Device::from_cust(&context, stream.clone())?.with_target(80);
         Ok(Self {
             device,
             stream,
@@ -186,7 +186,7 @@ impl Bench {
         if compilers::ARE_COMPARED || !self.wants("registers", "") {
             return Ok(());
         }
-        let text = crate::PTX.text(self.device.info().capability.unwrap_or(0));
+        let text = crate::PTX.text(self.device.info().capability.unwrap_or(0).min(80));
         let module = Module::from_ptx(text.context("the benchmarks need sm_80 or later")?, &[])?;
         for (subject, kernel) in kernels {
             let count =

@@ -41,7 +41,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 
 /// The same kernel, for `cust` to launch on the peer's stream.
 fn peer_module(device: &Device) -> Result<Module> {
-    let text = PTX.text(device.info().capability.unwrap_or(0));
+    let text = PTX.text(device.info().capability.unwrap_or(0).min(80));
     Ok(Module::from_ptx(text.context("the benchmarks need sm_80 or later")?, &[])?)
 }
 
@@ -100,11 +100,8 @@ fn graphs(bench: &Bench, device: &Device, name: &str) -> Result<()> {
         driver(sys::cuGraphInstantiateWithFlags(&mut ready, captured, 0))?;
     }
     // SAFETY: as in `add_one`.
-    let ours = &mut || {
-        Ok((0..REPLAYS)
-            .try_for_each(|_| unsafe { device.replay(&graph) })
-            .and(device.synchronize())?)
-    };
+    let replay = |_| unsafe { device.replay(&graph) };
+    let ours = &mut || Ok((0..REPLAYS).try_for_each(replay).and(device.synchronize())?);
     let theirs = &mut || {
         // SAFETY: as above.
         (0..REPLAYS).try_for_each(|_| driver(unsafe { sys::cuGraphLaunch(ready, stream) }))?;

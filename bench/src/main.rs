@@ -8,6 +8,7 @@
 mod compilers;
 mod copies;
 mod harness;
+mod hopper;
 mod host;
 mod locks;
 mod maths;
@@ -60,6 +61,7 @@ fn main() -> Result<()> {
         operations::run(&bench)?;
         maths::run(&bench)?;
         overlap::run(&bench)?;
+        hopper::run(&bench)?;
         reuse::run(&bench)?;
         copies::run(&bench)?;
         host::run(&bench)?;

@@ -40,7 +40,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 }
 
 /// Times one subject, which must leave `expected` in `out`.
-fn measure(
+pub fn measure(
     bench: &Bench,
     [workload, subject]: [&str; 2],
     (out, expected): (&Buffer<u32>, &[u32]),
@@ -53,7 +53,7 @@ fn measure(
     bench.measure(workload, subject, || Ok(out.clear()?), launch, check)
 }
 
-fn enqueue(launch: &Launch) -> Result<()> {
+pub fn enqueue(launch: &Launch) -> Result<()> {
     // SAFETY: the PTX is built with this program, and barriers order all that its threads share.
     Ok(unsafe { launch.enqueue(&crate::PTX) }?)
 }
@@ -116,7 +116,7 @@ fn meet_in_grid(bench: &Bench) -> Result<()> {
 }
 
 /// What each thread of a block makes of that block's tiles.
-fn filtered(tiles: &[u32]) -> [u32; THREADS] {
+pub fn filtered(tiles: &[u32]) -> [u32; THREADS] {
     let mut hashes = [0_u32; THREADS];
     for row in tiles.chunks(THREADS) {
         for step in 0..TAPS {

@@ -2,6 +2,7 @@
 
 #![no_std]
 
+pub mod hopper;
 pub mod host;
 pub mod locks;
 pub mod maths;

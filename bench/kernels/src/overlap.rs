@@ -103,7 +103,7 @@ pub fn tap(rank: usize, step: usize) -> usize {
 }
 
 #[inline(always)]
-fn filter(mut hash: u32, rank: usize, tile: Shared<u32>) -> u32 {
+pub(crate) fn filter(mut hash: u32, rank: usize, tile: Shared<u32>) -> u32 {
     items::unroll::<{ TILE / THREADS }>(|row| {
         let row = tile.slice(row * THREADS..(row + 1) * THREADS);
         items::unroll::<TAPS>(|step| {
@@ -115,7 +115,7 @@ fn filter(mut hash: u32, rank: usize, tile: Shared<u32>) -> u32 {
 
 /// The block's tile with this number.
 #[inline(always)]
-fn tile_of(input: Global<u32>, tiles: usize, tile: usize) -> Global<u32> {
+pub(crate) fn tile_of(input: Global<u32>, tiles: usize, tile: usize) -> Global<u32> {
     let start = (block().index() * tiles + tile) * TILE;
     input.slice(start..start + TILE)
 }

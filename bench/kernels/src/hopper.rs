@@ -1,0 +1,75 @@
+//! Clusters, bulk copies and dependent launches.
+
+use warpsync_kernels::collective::Sum;
+use warpsync_kernels::pipeline::load_bulk;
+use warpsync_kernels::scope::Block;
+use warpsync_kernels::*;
+
+use crate::overlap::{THREADS, TILE, filter, tile_of};
+
+/// One cluster meets in each round. Before every 16th, another block adds 1 to a plain integer.
+#[kernel(max_threads = THREADS, cluster = BLOCKS, instances(<2>, <4>, <8>))]
+pub fn meet_in_cluster<const BLOCKS: usize>(count: Global<u32>, rounds: u32) {
+    let (cluster, count) = (cluster(), count.slice(..1));
+    for round in 0..rounds as usize {
+        if round % 16 == 0 && cluster.rank() == round / 16 % BLOCKS * THREADS {
+            count.write(0, count.read(0) + 1);
+        }
+        cluster.sync();
+    }
+}
+
+/// What a thread makes of its value and its cluster's sum.
+#[inline(always)]
+pub fn stirred(value: u32, sum: u32) -> u32 {
+    value.wrapping_mul(5).wrapping_add(sum ^ 1)
+}
+
+/// Every thread needs its cluster's sum in each round.
+#[kernel(cluster = BLOCKS, instances(<2>, <8>))]
+pub fn sum_in_cluster<const BLOCKS: usize>(
+    out: Global<u32>,
+    rounds: u32,
+    mut team: ClusterTeam<THREADS>,
+) {
+    let stir = |value, _| stirred(value, team.reduce(value, Sum));
+    out.write(grid().rank(), (0..rounds).fold(cluster().rank() as u32, stir));
+}
+
+/// Each block filters its tiles, which come by bulk copies through two stages.
+#[kernel(max_threads = THREADS)]
+pub fn filter_in_bulk(
+    input: Global<u32>,
+    out: Global<u32>,
+    tiles: usize,
+    #[shared(2 * TILE)] memory: Shared<u32>,
+    #[shared(1)] full: Shared<SplitBarrier<Block>>,
+) {
+    let (block, full, mut hash) = (block().exactly::<THREADS>(), full.at(0), 0);
+    let stage = |tile: usize| memory.slice(tile % 2 * TILE..).slice(..TILE);
+    let load = |tile| {
+        if tile < tiles {
+            load_bulk(block, stage(tile), tile_of(input, tiles, tile), full);
+        }
+    };
+    if block.rank() == 0 {
+        full.init(THREADS);
+    }
+    block.sync();
+    load(0);
+    for tile in 0..tiles {
+        // Each thread arrives once it has used the tile before, whose stage is then free.
+        full.arrive_and_wait();
+        load(tile + 1);
+        hash = filter(hash, block.rank(), stage(tile));
+    }
+    out.write(block.index() * THREADS + block.rank(), hash);
+}
+
+/// One link of a chain: `to` gets `from` backwards, plus 1.
+#[kernel(max_threads = THREADS)]
+pub fn link(from: Global<u32>, to: Global<u32>) {
+    grid().let_next_start();
+    grid().wait_for_previous();
+    to.write(grid().rank(), from.read(grid().size() - 1 - grid().rank()) + 1);
+}
