@@ -57,8 +57,8 @@ fn address(buffer: &Buffer<u32>) -> u64 {
 fn meet<const BLOCKS: usize>(bench: &Bench, device: &Device) -> Result<()> {
     let (name, count) = (&*format!("cluster-barrier-{BLOCKS}"), device.zeroed(1)?);
     let expected = (&count, &[ROUNDS.div_ceil(16)][..]);
-    // SAFETY: the buffer has a word, and outlives the stream's work.
     let theirs = || {
+        // SAFETY: the buffer has a word, and outlives the stream's work.
         peer(unsafe {
             peer_meet_in_cluster(address(&count), ROUNDS, BLOCKS as u32, bench.stream())
         })
@@ -77,8 +77,8 @@ fn sum<const BLOCKS: usize>(bench: &Bench, device: &Device, grid: &str, blocks: 
     }
     let expected = values.repeat(blocks as usize / BLOCKS);
     let out = device.zeroed(expected.len())?;
-    // SAFETY: the buffer has a word for each thread, and outlives the stream's work.
     let theirs = || {
+        // SAFETY: the buffer has a word for each thread, and outlives the stream's work.
         peer(unsafe {
             peer_sum_in_cluster(address(&out), ROUNDS, BLOCKS as u32, blocks, bench.stream())
         })
@@ -101,8 +101,8 @@ fn filter(bench: &Bench, device: &Device, name: &str, each: u32) -> Result<()> {
     // The faster of the peer's two forms is kept.
     for form in 0..2 {
         let (input_at, out_at, tiles) = (address(&input), address(&out), tiles as u32);
-        // SAFETY: the buffers have the peer's sizes, and outlive the stream's work.
         let theirs = || {
+            // SAFETY: the buffers have the peer's sizes, and outlive the stream's work.
             peer(unsafe {
                 peer_filter_in_bulk(form, input_at, out_at, tiles, blocks, bench.stream())
             })

@@ -61,7 +61,7 @@ impl Start {
     }
 
     fn config(&self, stream: CUstream, attributes: &[LaunchAttribute]) -> LaunchConfig {
-        let (Self { shape, shared_bytes, .. }, count) = (*self, attributes.len() as u32);
+        let (&Self { shape, shared_bytes, .. }, count) = (self, attributes.len() as u32);
         LaunchConfig { shape, shared_bytes, stream, attributes: attributes.as_ptr(), count }
     }
 
