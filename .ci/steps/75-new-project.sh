@@ -82,8 +82,8 @@ KERNEL
 one_barrier() {
     find_ptx
     local barriers
-    barriers=$(grep -cE '^\s*(bar|barrier)(\.cta)?\.sync' "$ptx")
-    test "$barriers" = 1 || fail "the PTX holds $barriers barriers"
+    barriers=$(sed -n '/\.entry copy(/,/^}/p' "$ptx" | grep -cE '^\s*(bar|barrier)(\.cta)?\.sync')
+    test "$barriers" = 1 || fail "the kernel holds $barriers barriers"
 }
 must_build
 one_barrier

@@ -2,7 +2,7 @@
 //!
 //! While there is one stream, work runs at once and alone. After that it waits until the host does, as
 //! does all from a dependent launch up to the host's next wait.
-//! Then [`batch`] runs it by turns under one checker, whose records last until the host has waited
+//! Then `batch` runs it by turns under one checker, whose records last until the host has waited
 //! for every stream.
 
 mod batch;
