@@ -26,7 +26,7 @@ pub struct Begun {
 
 impl Begun {
     pub fn follows(&self, thread: ThreadId, time: Time) -> bool {
-        self.past.as_run().get(thread) >= time
+        self.past.holds(thread, time)
     }
 }
 
@@ -44,7 +44,7 @@ impl Left {
     }
 
     pub fn holds(&self, thread: ThreadId, time: Time) -> bool {
-        self.past.as_run().get(thread) >= time
+        self.past.holds(thread, time)
     }
 }
 
@@ -75,7 +75,7 @@ impl Checker {
 
     /// Whether the thread in `slot` has heard from `thread` since `time`.
     pub fn has_heard(&self, slot: u32, thread: ThreadId, time: Time) -> bool {
-        self.threads[slot as usize].past.as_run().get(thread) >= time
+        self.threads[slot as usize].past.holds(thread, time)
     }
 
     /// Ends the moment, with all of it that is this thread's in its past.

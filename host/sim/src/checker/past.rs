@@ -29,6 +29,11 @@ impl Past {
         &self.as_run
     }
 
+    /// Whether, as run, it has all that `thread` did up to `time`.
+    pub fn holds(&self, thread: ThreadId, time: Time) -> bool {
+        self.as_run.get(thread) >= time
+    }
+
     pub fn forced(&self) -> &Clock {
         if self.forced.is_empty() { &self.as_run } else { &self.forced }
     }

@@ -4,15 +4,13 @@
 //! memory once it has passed the barrier, and that use must be ordered before the peer's end.
 
 use super::Engine;
-use super::grid::{Shape, Who};
+use super::grid::{At, Shape};
 use crate::checker::{Left, ThreadId, Time};
 use crate::model::lanes;
 use crate::mutation::Strength;
-use crate::program::{ClusterStep, Fatal, Op, Origin, Slot};
+use crate::program::{ClusterStep, Fatal, Op, Slot};
 use crate::{BarrierError, Fault};
 use std::collections::BTreeMap;
-
-type At = (Who, Origin);
 
 #[derive(Clone, Copy, Default)]
 struct Warp {
@@ -109,7 +107,7 @@ impl Engine<'_> {
             }
             return Ok(());
         }
-        let at = (self.grid.who(witness), self.threads.request(witness).site);
+        let at = self.at(witness);
         let (thread, orders) =
             (self.actor(witness).thread - witness % 32, self.keeps(witness, Strength::Barrier));
         let Barrier { round, left } = self.clusters.barrier(block_slot);
@@ -179,7 +177,7 @@ impl Engine<'_> {
         let Some(peer) = self.stage.space.owner(address).filter(|&owner| owner != own) else {
             return Ok(());
         };
-        let at = (self.grid.who(slot), self.threads.request(slot).site);
+        let at = self.at(slot);
         let has_ended = self.meetings.has_ended(peer);
         let is_early =
             self.checker.is_some() && !self.clusters.warps[slot as usize / 32].knows_peers;

@@ -3,7 +3,7 @@
 use super::scheduler::BlockOrder;
 use crate::checker::Numbering;
 use crate::launch::coordinates;
-use crate::program::Slot;
+use crate::program::{Origin, Slot};
 use crate::{Launch, Options, Source, ThreadAt};
 use std::ops::Range;
 
@@ -73,6 +73,9 @@ pub struct Who {
     pub ordinal: u64,
     pub index: u32,
 }
+
+/// A thread, and the line of one of its requests.
+pub type At = (Who, Origin);
 
 #[derive(Clone)]
 pub struct Grid {

@@ -41,7 +41,7 @@ use company::Company;
 use copies::Copies;
 use fastrand::Rng;
 use findings::Findings;
-use grid::{Grid, Who};
+use grid::{At, Grid, Who};
 use holders::{Holder, Holders};
 use meetings::Meetings;
 use named::NamedBarriers;
@@ -400,6 +400,11 @@ impl Engine<'_> {
         let (scene, _, watch) = self.split();
         let looked = watch.look(&scene, slot, limit);
         looked.or_else(|deadlock| if self.pause(Why::Stuck, None) { Ok(()) } else { Err(deadlock) })
+    }
+
+    /// Where the thread is now.
+    fn at(&self, slot: Slot) -> At {
+        (self.grid.who(slot), self.threads.request(slot).site)
     }
 
     /// False only when a mutation test has taken this from the thread's request.

@@ -115,7 +115,8 @@ fn strength(qualifiers: &[&str], allowed: &[Order]) -> Option<Strength> {
 /// The same for a load or store, which may also be weak.
 fn access(qualifiers: &[&str], order: Order) -> Option<Option<Strength>> {
     match qualifiers {
-        [] | ["weak"] | ["weak", "cta" | "cluster" | "gpu" | "sys"] => Some(None),
+        [] | ["weak"] => Some(None),
+        ["weak", name] => scope(name).map(|_| None),
         ["volatile"] => Some(Some((Order::Relaxed, Scope::System))),
         _ => strength(qualifiers, &[Order::Relaxed, order]).map(Some),
     }

@@ -9,16 +9,14 @@ mod bytes;
 use super::Engine;
 pub use bytes::Bytes;
 
-use super::grid::Who;
+use super::grid::At;
 use crate::checker::{Heard, ThreadId, Time};
 use crate::model::Word;
 use crate::mutation::Strength;
-use crate::program::{Fatal, Op, Origin, Slot, SplitEvent, SplitWord};
+use crate::program::{Fatal, Op, Slot, SplitEvent, SplitWord};
 use crate::{BarrierError, Fault};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
-
-type At = (Who, Origin);
 
 /// One thread's waits for one phase.
 struct Wait {
@@ -135,8 +133,7 @@ impl Engine<'_> {
         word: Word,
         act: impl FnOnce(&mut Self, At, &mut Barrier) -> Result<(), Misuse>,
     ) -> Result<(), Fatal> {
-        let request = self.threads.request(slot);
-        let at = (self.grid.who(slot), request.site);
+        let (at, request) = (self.at(slot), self.threads.request(slot));
         let arms = matches!(request.op, Op::Split { event: SplitEvent::Armed, .. });
         let mut barrier = self.phases.barriers.remove(&word.address()).unwrap_or_else(|| {
             let (word, phases) = (SplitWord(word.get()), Default::default());
@@ -261,8 +258,7 @@ impl Engine<'_> {
     }
 
     fn end_wait(&mut self, slot: Slot, phase: &mut Phase) {
-        let at = (self.grid.who(slot), self.threads.request(slot).site);
-        phase.note_wait(self.actor(slot).thread, at, self.now());
+        phase.note_wait(self.actor(slot).thread, self.at(slot), self.now());
         for (slot, below) in std::mem::take(&mut phase.copies) {
             self.land_attached(slot, below);
         }
