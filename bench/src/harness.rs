@@ -16,6 +16,9 @@ use warpsync::cust::{self, context::Context};
 
 use crate::compilers;
 
+/// The image that every row uses, but those that need sm_90.
+pub const TARGET: u32 = 80;
+
 /// A row is timed at least `FEWEST_RUNS` times, and on to `MOST_RUNS` while it has used less than
 /// `BUDGET_MS`. One whose warm-up took over `SLOW_MS` is timed once.
 const FEWEST_RUNS: usize = 3;
@@ -47,7 +50,7 @@ impl Bench {
         Device::cuda_count()?;
         let context = cust::quick_init()?;
         let stream = Arc::new(Stream::new(StreamFlags::NON_BLOCKING, None)?);
-        let device = Device::from_cust(&context, stream.clone())?.with_target(80);
+        let device = Device::from_cust(&context, stream.clone())?.with_target(TARGET);
         Ok(Self {
             device,
             stream,
@@ -186,8 +189,7 @@ impl Bench {
         if compilers::ARE_COMPARED || !self.wants("registers", "") {
             return Ok(());
         }
-        let text = crate::PTX.text(self.device.info().capability.unwrap_or(0).min(80));
-        let module = Module::from_ptx(text.context("the benchmarks need sm_80 or later")?, &[])?;
+        let module = cust_module(&self.device)?;
         for (subject, kernel) in kernels {
             let count =
                 module.get_function(kernel)?.get_attribute(FunctionAttribute::NumRegisters)?;
@@ -208,4 +210,10 @@ impl Bench {
             "{{\n  \"card\": {card},\n  \"rows\": [\n{rows}\n  ],\n  \"registers\": {registers}\n}}\n"
         ))
     }
+}
+
+/// `bench/kernels`, loaded by `cust` itself.
+pub fn cust_module(device: &Device) -> Result<Module> {
+    let text = crate::PTX.text(device.info().capability.unwrap_or(0).min(TARGET));
+    Ok(Module::from_ptx(text.context("the benchmarks need sm_80 or later")?, &[])?)
 }

@@ -4,10 +4,10 @@ use anyhow::Result;
 use warpsync::cust::sys::CUstream;
 use warpsync::{Buffer, Device};
 use warpsync_bench_kernels::hopper as kernels;
-use warpsync_bench_kernels::overlap::{THREADS, TILE, filter_pipelined};
+use warpsync_bench_kernels::overlap::{THREADS, filter_pipelined};
 
 use crate::harness::{Bench, peer};
-use crate::overlap::{enqueue, filtered, measure};
+use crate::overlap::{enqueue, filter_input, measure};
 
 const ROUNDS: u32 = 1000;
 
@@ -94,10 +94,8 @@ fn filter(bench: &Bench, device: &Device, name: &str, each: u32) -> Result<()> {
         return Ok(());
     }
     let (tiles, blocks) = (120 / each as usize, each * device.info().multiprocessors);
-    let mut rng = fastrand::Rng::with_seed(1);
-    let words = Vec::from_iter((0..blocks as usize * tiles * TILE).map(|_| rng.u32(..)));
-    let expected = Vec::from_iter(words.chunks(tiles * TILE).flat_map(filtered));
-    let (input, out) = (device.upload(&words)?, device.zeroed(expected.len())?);
+    let (input, expected) = filter_input(device, blocks, tiles)?;
+    let out = device.zeroed(expected.len())?;
     // The faster of the peer's two forms is kept.
     for form in 0..2 {
         let (input_at, out_at, tiles) = (address(&input), address(&out), tiles as u32);

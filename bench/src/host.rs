@@ -6,14 +6,13 @@ use std::ptr::null_mut;
 
 use anyhow::{Context, Result, ensure};
 use warpsync::cust::memory::{DeviceBuffer, LockedBuffer};
-use warpsync::cust::module::Module;
 use warpsync::cust::stream::{Stream, StreamFlags};
 use warpsync::cust::{self, sys};
 use warpsync::{Buffer, Device, Op};
 use warpsync_bench_kernels::host::add_to_each;
 
 use crate::PTX;
-use crate::harness::{Bench, peer};
+use crate::harness::{Bench, cust_module, peer};
 use crate::operations::cub_reduce;
 
 const LAUNCHES: u32 = 20_000;
@@ -37,12 +36,6 @@ pub fn run(bench: &Bench) -> Result<()> {
     ];
     let mut rows = rows.into_iter().filter(|(name, _)| bench.wants(name, ""));
     rows.try_for_each(|(name, row)| row(bench, &Device::cuda(0)?, name))
-}
-
-/// The same kernel, for `cust` to launch on the peer's stream.
-fn peer_module(device: &Device) -> Result<Module> {
-    let text = PTX.text(device.info().capability.unwrap_or(0).min(80));
-    Ok(Module::from_ptx(text.context("the benchmarks need sm_80 or later")?, &[])?)
 }
 
 fn add_one(device: &Device, data: &Buffer<u32>) -> warpsync::Result<()> {
@@ -70,7 +63,7 @@ fn require_all(data: &Buffer<u32>, count: u32) -> Result<()> {
 }
 
 fn launches(bench: &Bench, device: &Device, name: &str) -> Result<()> {
-    let (data, module) = (device.upload(&[0; 32])?, peer_module(device)?);
+    let (data, module) = (device.upload(&[0; 32])?, cust_module(device)?);
     let (function, address) = (module.get_function("add_to_each")?, data.as_slice().address());
     let ours = &mut || {
         Ok((0..LAUNCHES).try_for_each(|_| add_one(device, &data)).and(device.synchronize())?)
@@ -85,7 +78,7 @@ fn launches(bench: &Bench, device: &Device, name: &str) -> Result<()> {
 }
 
 fn graphs(bench: &Bench, device: &Device, name: &str) -> Result<()> {
-    let (data, module) = (device.upload(&[0; 32])?, peer_module(device)?);
+    let (data, module) = (device.upload(&[0; 32])?, cust_module(device)?);
     let graph = device.graph(|| (0..NODES).try_for_each(|_| add_one(device, &data)))?;
     let (function, stream) = (module.get_function("add_to_each")?, bench.stream());
     let (mut captured, mut ready) = (null_mut(), null_mut());
@@ -169,7 +162,7 @@ fn overlap(bench: &Bench, device: &Device, name: &str) -> Result<()> {
         }
         Ok(streams.iter().try_for_each(Device::synchronize)?)
     };
-    let (module, other) = (peer_module(device)?, Stream::new(StreamFlags::NON_BLOCKING, None)?);
+    let (module, other) = (cust_module(device)?, Stream::new(StreamFlags::NON_BLOCKING, None)?);
     let (function, peers) = (module.get_function("add_to_each")?, [&*bench.stream, &other]);
     let theirs = &mut || {
         for (chunk, &stream) in peers.iter().cycle().take(CHUNKS).enumerate() {

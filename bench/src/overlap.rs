@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use warpsync::cust::sys::CUstream;
-use warpsync::{Buffer, Launch};
+use warpsync::{Buffer, Device, Launch};
 use warpsync_bench_kernels::overlap::{self as kernels, PRODUCERS, TAPS, THREADS, TILE, Work};
 use warpsync_kernels::SplitBarrier;
 
@@ -116,7 +116,7 @@ fn meet_in_grid(bench: &Bench) -> Result<()> {
 }
 
 /// What each thread of a block makes of that block's tiles.
-pub fn filtered(tiles: &[u32]) -> [u32; THREADS] {
+fn filtered(tiles: &[u32]) -> [u32; THREADS] {
     let mut hashes = [0_u32; THREADS];
     for row in tiles.chunks(THREADS) {
         for step in 0..TAPS {
@@ -128,16 +128,22 @@ pub fn filtered(tiles: &[u32]) -> [u32; THREADS] {
     hashes
 }
 
+/// Random tiles for each block, and what its threads must make of them.
+pub fn filter_input(device: &Device, blocks: u32, tiles: usize) -> Result<(Buffer<u32>, Vec<u32>)> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let words = Vec::from_iter((0..blocks as usize * tiles * TILE).map(|_| rng.u32(..)));
+    Ok((device.upload(&words)?, words.chunks(tiles * TILE).flat_map(filtered).collect()))
+}
+
 /// `each` blocks for each multiprocessor share its 120 tiles.
 fn filter(bench: &Bench, [whole, split]: [&str; 2], each: u32) -> Result<()> {
     if !bench.wants(whole, "") && !bench.wants(split, "") {
         return Ok(());
     }
     let (device, tiles) = (&bench.device, 120 / each as usize);
-    let (blocks, mut rng) = (each * device.info().multiprocessors, fastrand::Rng::with_seed(1));
-    let words: Vec<u32> = (0..blocks as usize * tiles * TILE).map(|_| rng.u32(..)).collect();
-    let expected: Vec<u32> = words.chunks(tiles * TILE).flat_map(filtered).collect();
-    let (input, out) = (device.upload(&words)?, device.zeroed(expected.len())?);
+    let blocks = each * device.info().multiprocessors;
+    let (input, expected) = filter_input(device, blocks, tiles)?;
+    let out = device.zeroed(expected.len())?;
     let [input_at, out_at] = [input.as_slice().address(), out.as_slice().address()];
     // The whole block's pipeline has three forms, of which the fastest is kept.
     for (form, name) in (0..).zip([whole, whole, whole, split]) {
