@@ -12,7 +12,7 @@ use warpsync::{Buffer, Device, Op};
 use warpsync_bench_kernels::host::add_to_each;
 
 use crate::PTX;
-use crate::harness::{Bench, cust_module, peer};
+use crate::harness::{Bench, TARGET, cust_module, peer};
 use crate::operations::cub_reduce;
 
 const LAUNCHES: u32 = 20_000;
@@ -35,7 +35,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         ("host-waited-reduce", waited_reduce),
     ];
     let mut rows = rows.into_iter().filter(|(name, _)| bench.wants(name, ""));
-    rows.try_for_each(|(name, row)| row(bench, &Device::cuda(0)?, name))
+    rows.try_for_each(|(name, row)| row(bench, &Device::cuda(0)?.with_target(TARGET), name))
 }
 
 fn add_one(device: &Device, data: &Buffer<u32>) -> warpsync::Result<()> {
