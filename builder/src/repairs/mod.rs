@@ -2,6 +2,7 @@
 
 mod bounds;
 mod calls;
+mod dependents;
 mod flow;
 mod hiding;
 mod integers;
@@ -96,6 +97,7 @@ fn repair_function(function: &Function, edits: &mut Edits) -> ptx::Result<()> {
             edits.insert(statement.span.end, format!("\n\t{after}"));
         }
     }
+    dependents::delay(&body, edits);
     publishing::add_guards(&body, function.is_kernel, edits);
     Ok(())
 }
