@@ -42,6 +42,7 @@ drivers! {
     split_barrier(1, 6) in [3, 2];
     waits_on_an_atomic(2) in [2, 1];
     pipelines(8) in [1, 34];
+    pipeline_in_bulk(256) in [1, 33];
     bulk_copies(8) in [1, 34];
     clusters(4) in [2, 2];
     cluster_team() in [2, 2];
@@ -374,6 +375,23 @@ fn pipelines(
         }
         Role::Consumer(mut consumer) => {
             (0..4).for_each(|_| assert_eq!(consumer.consume(|tile| tile.read(0)), 0));
+        }
+    }
+}
+
+/// Tiles that are large enough for bulk copies. The consumer writes to a stage before it is refilled.
+#[kernel]
+fn pipeline_in_bulk(
+    input: Global<u32>,
+    #[shared(2 * 256)] memory: Shared<u32>,
+    #[shared(2 * 2)] barriers: Shared<SplitBarrier<scope::Block>>,
+) {
+    match Pipeline::<u32, 2>::new(memory).split(1, barriers) {
+        Role::Producer(mut producer) => {
+            (0..3).for_each(|_| producer.load(|stage| stage.copy_from(input)));
+        }
+        Role::Consumer(mut consumer) => {
+            (0..3).for_each(|_| consumer.consume(|tile| tile.write(255, tile.read(255) + 1)));
         }
     }
 }

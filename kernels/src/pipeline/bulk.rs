@@ -4,6 +4,8 @@ use super::copy::copy_share;
 use crate::arch::{self, Memory};
 use crate::{Global, Group, Plain, Shared, SplitBarrier, scope};
 
+pub(super) type Barrier = SplitBarrier<scope::Block>;
+
 /// The size of a copy between two views of one length.
 #[inline(always)]
 #[track_caller]
@@ -19,6 +21,30 @@ fn bytes_between<T: Plain>(shared: Shared<T>, global: Global<T>) -> u32 {
 fn is_whole<T: Plain>(shared: Shared<T>, global: Global<T>, bytes: u32) -> bool {
     let low_bits = arch::shared_address(shared.as_ptr().cast()) | global.as_ptr().addr() as u32;
     arch::HAS_BULK_COPIES && bytes > 0 && (low_bits | bytes).is_multiple_of(16)
+}
+
+/// Whether the hardware can make this copy in one piece, and have `barrier` count it.
+#[inline(always)]
+pub(super) fn loads_whole<T: Plain>(to: Shared<T>, from: Global<T>, barrier: &Barrier) -> bool {
+    let [here, there] = [to, from].map(|view| arch::is_shared(view.as_ptr().cast()));
+    let bytes = (size_of::<T>() * to.len()) as u32;
+    is_whole(to, from, bytes) && here && !there && arch::is_shared(barrier.as_ptr().cast())
+}
+
+/// # Safety
+///
+/// The views have one length, and [`loads_whole`] holds.
+#[inline(always)]
+#[track_caller]
+pub(super) unsafe fn load_whole<T: Plain>(to: Shared<T>, from: Global<T>, barrier: &Barrier) {
+    let (bytes, word) = ((size_of::<T>() * to.len()) as u32, barrier.as_ptr());
+    // SAFETY: both views hold these bytes until the launch ends, and the rest is the caller's promise.
+    arch::library(|| unsafe {
+        arch::proxy_fence(Memory::Shared);
+        arch::proxy_fence(Memory::Global);
+        arch::expect_bytes(word, bytes);
+        arch::load_bulk(to.as_ptr().cast(), from.as_ptr().cast(), bytes, word);
+    });
 }
 
 /// Begins to copy all of `from` to the front of `to`, and has `barrier` wait for those bytes.
@@ -66,17 +92,14 @@ pub fn load_bulk<T: Plain>(
     barrier: &SplitBarrier<scope::Block>,
 ) {
     let (to, word) = (to.slice(..from.len()), barrier.as_ptr());
-    let bytes = bytes_between(to, from);
-    // SAFETY: both views hold these bytes until the launch ends, and each instruction's needs were checked.
+    bytes_between(to, from);
+    // SAFETY: `word` is the barrier's, and the views have one length.
     arch::library(|| unsafe {
-        if !(is_whole(to, from, bytes) && arch::is_shared(word.cast())) {
+        if !loads_whole(to, from, barrier) {
             copy_share(to, from, group.rank(), group.size());
             arch::split_attach_copies(word);
         } else if group.rank() == 0 {
-            arch::proxy_fence(Memory::Shared);
-            arch::proxy_fence(Memory::Global);
-            arch::expect_bytes(word, bytes);
-            arch::load_bulk(to.as_ptr().cast(), from.as_ptr().cast(), bytes, word);
+            load_whole(to, from, barrier);
         } else {
             arch::note_share(word);
         }

@@ -87,7 +87,7 @@ impl<'a, T: Plain, const STAGES: usize> Pipeline<'a, T, STAGES> {
         group.sync_expecting(group.size());
         let mut begin = |tile: usize, index: u32| {
             if tile < tiles {
-                let stage = Stage::new(self.stage(index), group.rank(), group.size());
+                let stage = Stage::new(self.stage(index), group.rank(), group.size(), None);
                 arch::callback(|| load(tile, stage));
             }
             // Even an empty group counts, so that the wait below always means the same.

@@ -135,7 +135,8 @@ impl<T: Plain, const STAGES: usize> Producer<'_, T, STAGES> {
         if self.has_lapped {
             free.wait_for_phase(self.cursor.lap.wrapping_sub(1));
         }
-        let result = arch::callback(|| load(Stage::new(stage, self.rank(), self.size())));
+        let stage = Stage::new(stage, self.rank(), self.size(), Some(full));
+        let result = arch::callback(|| load(stage));
         _ = full.arrive_with_copies();
         self.cursor.advance();
         self.has_lapped |= self.cursor.index == 0;
@@ -146,7 +147,17 @@ impl<T: Plain, const STAGES: usize> Producer<'_, T, STAGES> {
 impl<T: Plain, const STAGES: usize> Drop for Producer<'_, T, STAGES> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.site.enter(|| super::wait_all_copies());
+        let Cursor { barriers, index, lap, .. } = self.cursor;
+        self.site.enter(|| {
+            super::wait_all_copies();
+            // Only its barrier tells when a bulk copy has ended.
+            if arch::HAS_BULK_COPIES && self.rank() == 0 {
+                for stage in 0..if self.has_lapped { STAGES as u32 } else { index } {
+                    let phase = lap.wrapping_sub((stage >= index).into());
+                    barriers.at(stage as usize).wait_for_phase(phase);
+                }
+            }
+        });
     }
 }
 

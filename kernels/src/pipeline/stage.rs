@@ -2,8 +2,12 @@
 
 use core::ops::Range;
 
+use super::bulk::{Barrier, load_whole, loads_whole};
 use super::copy::copy_share;
 use crate::{Global, Plain, Shared};
+
+/// Up to so many bytes for each thread that loads, `cp.async` is faster than a bulk copy.
+const SMALL_SHARE: usize = 16;
 
 /// A stage of a [`Pipeline`](super::Pipeline), or a part of one, that can be written but not read.
 ///
@@ -14,12 +18,19 @@ pub struct Stage<'a, T> {
     /// The caller's rank among the threads that load it, and their number.
     rank: usize,
     size: usize,
+    /// The barrier that can count a bulk copy. Only producers have one: where all threads load, it gains nothing.
+    full: Option<&'a Barrier>,
 }
 
 impl<'a, T: Plain> Stage<'a, T> {
     #[inline(always)]
-    pub(super) fn new(view: Shared<'a, T>, rank: usize, size: usize) -> Self {
-        Self { view, rank, size }
+    pub(super) fn new(
+        view: Shared<'a, T>,
+        rank: usize,
+        size: usize,
+        full: Option<&'a Barrier>,
+    ) -> Self {
+        Self { view, rank, size, full }
     }
 
     /// The number of elements.
@@ -44,15 +55,24 @@ impl<'a, T: Plain> Stage<'a, T> {
     /// The same bytes as elements of another type; see [`View::cast`](crate::View::cast).
     #[inline(always)]
     pub fn cast<U: Plain>(self) -> Option<Stage<'a, U>> {
-        Some(Stage::new(self.view.cast()?, self.rank, self.size))
+        Some(Stage::new(self.view.cast()?, self.rank, self.size, self.full))
     }
 
     /// Copies `from` to the front, as [`copy_async`](super::copy_async) does. All the threads that
     /// load must make the same call.
+    ///
+    /// From sm_90, producers make a large copy as [`load_bulk`](super::load_bulk) does.
     #[inline(always)]
     #[track_caller]
     pub fn copy_from(self, from: Global<T>) {
-        copy_share(self.view, from, self.rank, self.size);
+        let to = self.view.slice(..from.len());
+        let is_large = size_of::<T>() * from.len() > SMALL_SHARE * self.size;
+        match self.full.filter(|full| is_large && loads_whole(to, from, full)) {
+            // SAFETY: just checked.
+            Some(full) if self.rank == 0 => unsafe { load_whole(to, from, full) },
+            Some(_) => {}
+            None => copy_share(to, from, self.rank, self.size),
+        }
     }
 
     /// Copies `from` to the front, by the caller alone: for a tile that is gathered in pieces.
