@@ -1,14 +1,15 @@
 //! Reductions across a cluster.
 //!
-//! Each block pushes its total to every block, whose barrier counts the bytes. That needs no fence,
-//! which is nearly all the time of a cluster's barrier.
+//! In the middle of each block's own reduction, its first thread pushes the total to every block, whose barrier
+//! counts the bytes. That needs no fence, which is nearly all the time of a cluster's barrier. The other threads
+//! wait at the block's barrier, which is cheaper than to have them all poll.
 //!
-//! Calls take turns with two sets of slots. A block pushes only after the barrier of its own reduction, when
-//! all its threads have read the last totals. So whoever has a full set knows that the other is free everywhere.
+//! Calls take turns with two sets of slots. A thread pushes only when it has read the last totals. So whoever
+//! has a full set knows that the other is free everywhere.
 
 use super::{MOST_BLOCKS, cluster};
 use crate::collective::block_team::TeamParameter;
-use crate::collective::{FoldAndScan, Operator, Room};
+use crate::collective::{Operator, Room};
 use crate::data::{set_word, word_of, words_in};
 use crate::{BlockTeam, Group, Plain, Shared, SplitBarrier, arch, scope};
 
@@ -80,36 +81,29 @@ impl<'a, const THREADS: usize, T, More: Room> ClusterTeam<'a, THREADS, T, More> 
     #[track_caller]
     pub fn reduce<V: Plain>(&mut self, value: V, op: impl Operator<V>) -> V {
         const { assert!(size_of::<V>() > 0, "a reduction across a cluster needs a type with a size") };
-        let (team, cluster, words) = (self.block, cluster(), words_in::<V>());
+        let (cluster, words) = (cluster(), words_in::<V>());
         let (set, phase) = (self.calls as usize % 2, self.calls / 2);
         self.calls = self.calls.wrapping_add(1);
         let (barrier, slots) =
             (self.barriers.at(set), self.slots.slice(set * Self::SLOT_WORDS / 2..));
-        let total = team.fold(value, None, true, &op);
-        arch::library(|| {
-            for peer in (0..MOST_BLOCKS).step_by(THREADS).map(|first| first + team.rank()) {
-                for word in (0..words).filter(|_| peer < cluster.blocks()) {
-                    let slot = slots.element(word * MOST_BLOCKS + cluster.block_rank());
+        let slot = |word: usize, rank: usize| word * MOST_BLOCKS + rank % MOST_BLOCKS;
+        let of_block = |rank: usize| {
+            let mut total = V::zeroed();
+            (0..words).for_each(|word| set_word(&mut total, word, slots.read(slot(word, rank))));
+            total
+        };
+        self.block.fold_then(value, &op, |total| {
+            for peer in (0..MOST_BLOCKS).filter(|&peer| peer < cluster.blocks()) {
+                for word in 0..words {
+                    let to = slots.element(slot(word, cluster.block_rank()));
                     // SAFETY: both are in shared memory, and the peer waits for this before it ends.
-                    unsafe {
-                        arch::push(slot, word_of(&total, word), barrier.as_ptr(), peer as u32)
-                    };
+                    unsafe { arch::push(to, word_of(&total, word), barrier.as_ptr(), peer as u32) };
                 }
             }
-            if team.rank() == 0 {
-                // SAFETY: it is a barrier in shared memory.
-                unsafe {
-                    arch::expect_bytes(barrier.as_ptr(), (4 * words * cluster.blocks()) as u32)
-                };
-                _ = barrier.arrive();
-            }
+            // SAFETY: it is a barrier in shared memory.
+            unsafe { arch::expect_bytes(barrier.as_ptr(), (4 * words * cluster.blocks()) as u32) };
+            _ = barrier.arrive();
             barrier.wait_for_phase(phase);
-            let of_block = |rank: usize| {
-                let mut total = V::zeroed();
-                (0..words)
-                    .for_each(|it| set_word(&mut total, it, slots.read(it * MOST_BLOCKS + rank)));
-                total
-            };
             (1..cluster.blocks()).fold(of_block(0), |all, rank| op.apply(all, of_block(rank)))
         })
     }

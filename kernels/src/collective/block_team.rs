@@ -100,6 +100,17 @@ impl<'a, const THREADS: usize, T, More: Room> BlockTeam<'a, THREADS, T, More> {
         self.team.block()
     }
 
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn fold_then<V: Plain>(
+        self,
+        value: V,
+        op: &impl Operator<V>,
+        then: impl FnOnce(V) -> V,
+    ) -> V {
+        self.for_values::<V>().fold_then(value, op, then)
+    }
+
     /// As [`Team::broadcast`].
     #[inline(always)]
     #[track_caller]

@@ -122,11 +122,9 @@ impl<'a, T: Plain> Totals<'a, T> {
         results: Option<Results<T>>,
         op: &O,
     ) -> T {
-        let (block, (warp, _, share, warps)) = (self.block, self.place(count));
+        let (block, (warp, _, _, warps)) = (self.block, self.place(count));
         let (for_all, needed) = (results.is_some(), Needed::of(count));
-        arch::reconverge();
-        let own = arch::library(|| warp.fold_to_first(value, share, 32, op));
-        arch::library(|| self.leave(own));
+        let own = self.begin_fold(value, count, op);
         // Where it is cheap, each thread that wants the result works it out, and saves a barrier.
         let is_one_step = O::REDUX.is_some() && words_in::<T>() == 1 && warp.is_known_full;
         let in_turn = self.are_few(if for_all { FEW_WORDS } else { 2 * FEW_WORDS });
@@ -142,14 +140,30 @@ impl<'a, T: Plain> Totals<'a, T> {
                 total
             });
         }
-        conclude(block, needed, results, own, || {
-            warp.fold_to_first(
-                self.of_lane(warp, warps),
-                Some(warps as u32),
-                self.most_warps::<O>(),
-                op,
-            )
-        })
+        conclude(block, needed, results, own, || self.end_fold(count, op))
+    }
+
+    /// The first half of a fold: leaves the total of the caller's warp, which its lane 0 gets.
+    #[inline(always)]
+    #[track_caller]
+    fn begin_fold(self, value: T, count: Option<u32>, op: &impl Operator<T>) -> T {
+        let (warp, _, share, _) = self.place(count);
+        arch::reconverge();
+        let own = arch::library(|| warp.fold_to_first(value, share, 32, op));
+        arch::library(|| self.leave(own));
+        own
+    }
+
+    /// The second half, by warp 0 after a barrier, for its lane 0.
+    #[inline(always)]
+    fn end_fold<O: Operator<T>>(self, count: Option<u32>, op: &O) -> T {
+        let (warp, _, _, warps) = self.place(count);
+        warp.fold_to_first(
+            self.of_lane(warp, warps),
+            Some(warps as u32),
+            self.most_warps::<O>(),
+            op,
+        )
     }
 
     /// A whole scan of one segment, with its barriers. Warp 0 replaces each total by its prefix,
@@ -294,6 +308,24 @@ impl<'a> Team<'a> {
         (starting(initial, carry, &op), starting(initial, total, &op))
     }
 
+    /// A fold for every thread, whose total rank 0 first passes through `then`, while the others wait.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn fold_then<T: Plain>(
+        self,
+        value: T,
+        op: &impl Operator<T>,
+        then: impl FnOnce(T) -> T,
+    ) -> T {
+        let then = |total| if self.block.warp().lane() == 0 { then(total) } else { total };
+        if let Some(rake) = Rake::new(self, op, true) {
+            return rake.fold(value, true, op, then);
+        }
+        let totals = Totals::take(self.block, &mut { self.scratch });
+        let (own, results) = (totals.begin_fold(value, None, op), Some(totals.results(self)));
+        conclude(self.block, Needed::All, results, own, || then(totals.end_fold(None, op)))
+    }
+
     /// Runs the two halves of a collective, for which `needed` threads must [`meet`] in between.
     #[inline(always)]
     #[track_caller]
@@ -326,7 +358,7 @@ impl FoldAndScan for Team<'_> {
         if count.is_none()
             && let Some(rake) = Rake::new(self, op, true)
         {
-            return rake.fold(value, for_all, op);
+            return rake.fold(value, for_all, op, |total| total);
         }
         let totals = Totals::take(self.block, &mut { self.scratch });
         totals.fold(value, count, for_all.then_some(totals.results(self)), op)

@@ -49,7 +49,6 @@ pub use in_block::{scan_scratch, scratch_for};
 pub use look_back::{LOOK_BACK_DELAY, LookBack, look_back_state};
 pub(crate) use meeting::{Needed, meet};
 pub use radix::{RadixKey, Sorting, radix_sort_scratch};
-pub(crate) use reduce_scan::FoldAndScan;
 pub use reduce_scan::{Collective, First};
 pub use scratch::Room;
 pub(crate) use scratch::larger;

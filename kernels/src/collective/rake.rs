@@ -156,9 +156,16 @@ impl<'a, T: Plain> Rake<'a, T> {
         })
     }
 
+    /// Warp 0 passes its total through `then`.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn fold(self, value: T, for_all: bool, op: &impl Operator<T>) -> T {
+    pub(super) fn fold(
+        self,
+        value: T,
+        for_all: bool,
+        op: &impl Operator<T>,
+        then: impl FnOnce(T) -> T,
+    ) -> T {
         arch::library(|| self.set(self.own_place(), [value]));
         conclude(self.block, Needed::All, for_all.then_some(self.total), value, || {
             let warp = self.block.warp().members();
@@ -176,7 +183,7 @@ impl<'a, T: Plain> Rake<'a, T> {
                 },
                 |before, _, value| after(before, value, op),
             );
-            warp.fold_to_first(run, Some(runs), 32, op)
+            then(warp.fold_to_first(run, Some(runs), 32, op))
         })
     }
 
