@@ -26,14 +26,14 @@ for run in {memcheck,racecheck,synccheck}-sm{75,80,90}; do
         # It knows barriers, but not locks in shared memory. The simulator checks those kernels.
         excluded+=(kne={guards_in_shared_memory,exchange_across_latches,visit_shared_cells})
         excluded+=(kne={queue_in_shared_memory,bin_samples})
-        # It takes the atomic loads and stores of a hash table in shared memory for plain ones.
-        excluded+=(kne=sum_32_merge)
+        # It takes the atomic loads and stores of a hash table or a flag in shared memory for plain ones.
+        excluded+=(kne={sum_32_merge,tickets_in_cluster})
         # It sees no order from an arrival that a warp's lanes make in two branches.
         excluded+=(kne=hand_over_by_named_barriers)
     fi
     if [[ $run == racecheck-sm75 ]]; then
         # This image makes a split barrier of atomics, from which the tool sees no order either.
-        excluded+=(kne={split_barrier_in_shared_memory,copy_three_ways,pipeline_of_roles})
+        excluded+=(kne={split_barrier_in_shared_memory,copy_three_ways,pipeline_of_roles,invert_in_bulk})
     fi
     if [[ $run == synccheck-* ]]; then
         # It objects when lanes reach a vote from two call sites, as an unaligned barrier allows.
@@ -41,7 +41,7 @@ for run in {memcheck,racecheck,synccheck}-sm{75,80,90}; do
     fi
     if [[ $run == synccheck-sm[89]0 ]]; then
         # It reports a missing wait at the arrival after `cp.async.mbarrier.arrive`, even in the first phase.
-        excluded+=(kne={copy_three_ways,pipeline_of_roles})
+        excluded+=(kne={copy_three_ways,pipeline_of_roles,invert_in_bulk})
     fi
     options=(--tool "${run%-*}" --error-exitcode 1 --print-limit 10)
     for kernels in "${excluded[@]}"; do options+=(--kernel-name-exclude "$kernels"); done

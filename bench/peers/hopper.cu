@@ -21,25 +21,33 @@ __global__ void __launch_bounds__(THREADS) meet_in_cluster(unsigned* count, unsi
 #endif
 }
 
-// Each block writes its total to every block. With two sets of slots, a call needs one `cluster.sync`.
-template <unsigned Blocks>
+// Each block, or else each warp, writes its total to every block. With two sets of slots, a call needs
+// one `cluster.sync`.
+template <unsigned Blocks, bool ByWarps>
 __global__ void __launch_bounds__(THREADS) sum_in_cluster(unsigned* out, unsigned rounds) {
 #if __CUDA_ARCH__ >= 900
-  __shared__ unsigned of_warps[THREADS / 32], of_blocks[2][Blocks];
+  constexpr unsigned WARPS = THREADS / 32, SLOTS = ByWarps ? Blocks * WARPS : Blocks;
+  __shared__ unsigned of_warps[WARPS], totals[2][SLOTS];
   auto cluster = cooperative_groups::this_cluster();
   unsigned value = cluster.thread_rank(), lane = threadIdx.x % 32;
   cluster.sync();
   for (unsigned round = 0; round < rounds; ++round) {
-    unsigned* slots = of_blocks[round % 2];
+    unsigned *slots = totals[round % 2], warp = threadIdx.x / 32;
     unsigned of_warp = __reduce_add_sync(~0u, value);
-    if (lane == 0) of_warps[threadIdx.x / 32] = of_warp;
-    __syncthreads();
-    if (threadIdx.x < 32) {
-      unsigned of_block = __reduce_add_sync(~0u, lane < THREADS / 32 ? of_warps[lane] : 0);
-      if (lane < Blocks) *cluster.map_shared_rank(slots + cluster.block_rank(), lane) = of_block;
+    if (ByWarps) {
+      if (lane < Blocks) *cluster.map_shared_rank(slots + cluster.block_rank() * WARPS + warp, lane) = of_warp;
+    } else {
+      if (lane == 0) of_warps[warp] = of_warp;
+      __syncthreads();
+      if (warp == 0) {
+        unsigned of_block = __reduce_add_sync(~0u, lane < WARPS ? of_warps[lane] : 0);
+        if (lane < Blocks) *cluster.map_shared_rank(slots + cluster.block_rank(), lane) = of_block;
+      }
     }
     cluster.sync();
-    value = value * 5 + (__reduce_add_sync(~0u, lane < Blocks ? slots[lane] : 0) ^ 1);
+    unsigned part = lane < SLOTS ? slots[lane] : 0;
+    if (SLOTS > 32) part += slots[lane + 32];
+    value = value * 5 + (__reduce_add_sync(~0u, part) ^ 1);
   }
   out[blockIdx.x * THREADS + threadIdx.x] = value;
 #endif
@@ -76,10 +84,13 @@ __global__ void __launch_bounds__(THREADS) filter_in_bulk(const unsigned* input,
 
 __global__ void __launch_bounds__(THREADS) link_in_chain(const unsigned* from, unsigned* to) {
 #if __CUDA_ARCH__ >= 900
+  unsigned rank = blockIdx.x * THREADS + threadIdx.x;
+  from += gridDim.x * THREADS - 1 - rank, to += rank;
+  // Both addresses are worked out before the wait.
+  asm volatile("" : : "l"(from), "l"(to));
   cudaTriggerProgrammaticLaunchCompletion();
   cudaGridDependencySynchronize();
-  unsigned rank = blockIdx.x * THREADS + threadIdx.x;
-  to[rank] = from[gridDim.x * THREADS - 1 - rank] + 1;
+  *to = *from + 1;
 #endif
 }
 
@@ -105,8 +116,11 @@ int peer_meet_in_cluster(unsigned* count, unsigned rounds, unsigned cluster, cud
   return launch(kernel, clusters_of(cluster), cluster, stream, count, rounds);
 }
 
-int peer_sum_in_cluster(unsigned* out, unsigned rounds, unsigned cluster, unsigned blocks, cudaStream_t stream) {
-  return launch(cluster == 2 ? sum_in_cluster<2> : sum_in_cluster<8>, clusters_of(cluster), blocks, stream, out, rounds);
+int peer_sum_in_cluster(unsigned form, unsigned* out, unsigned rounds, unsigned cluster, unsigned blocks,
+                        cudaStream_t stream) {
+  auto by_2 = form ? sum_in_cluster<2, true> : sum_in_cluster<2, false>;
+  auto by_8 = form ? sum_in_cluster<8, true> : sum_in_cluster<8, false>;
+  return launch(cluster == 2 ? by_2 : by_8, clusters_of(cluster), blocks, stream, out, rounds);
 }
 
 int peer_filter_in_bulk(unsigned form, const unsigned* input, unsigned* out, unsigned tiles, unsigned blocks,

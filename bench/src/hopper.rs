@@ -4,7 +4,7 @@ use anyhow::Result;
 use warpsync::cust::sys::CUstream;
 use warpsync::{Buffer, Device};
 use warpsync_bench_kernels::hopper as kernels;
-use warpsync_bench_kernels::overlap::{THREADS, filter_pipelined};
+use warpsync_bench_kernels::overlap::{PRODUCERS, THREADS, filter_by_roles, filter_pipelined};
 
 use crate::harness::{Bench, peer};
 use crate::overlap::{enqueue, filter_input, measure};
@@ -15,6 +15,7 @@ const ROUNDS: u32 = 1000;
 unsafe extern "C" {
     fn peer_meet_in_cluster(count: u64, rounds: u32, cluster: u32, stream: CUstream) -> i32;
     fn peer_sum_in_cluster(
+        form: u32,
         out: u64,
         rounds: u32,
         cluster: u32,
@@ -77,13 +78,23 @@ fn sum<const BLOCKS: usize>(bench: &Bench, device: &Device, grid: &str, blocks: 
     }
     let expected = values.repeat(blocks as usize / BLOCKS);
     let out = device.zeroed(expected.len())?;
-    let theirs = || {
-        // SAFETY: the buffer has a word for each thread, and outlives the stream's work.
-        peer(unsafe {
-            peer_sum_in_cluster(address(&out), ROUNDS, BLOCKS as u32, blocks, bench.stream())
-        })
-    };
-    measure(bench, [name, "cooperative-groups"], (&out, &expected), theirs)?;
+    // The faster of the peer's two forms is kept.
+    for form in 0..2 {
+        let theirs = || {
+            // SAFETY: the buffer has a word for each thread, and outlives the stream's work.
+            peer(unsafe {
+                peer_sum_in_cluster(
+                    form,
+                    address(&out),
+                    ROUNDS,
+                    BLOCKS as u32,
+                    blocks,
+                    bench.stream(),
+                )
+            })
+        };
+        measure(bench, [name, "cooperative-groups"], (&out, &expected), theirs)?;
+    }
     let launch = device.launch(kernels::sum_in_cluster::<BLOCKS>(&out, ROUNDS)).grid(blocks);
     measure(bench, [name, "warpsync"], (&out, &expected), || enqueue(&launch))
 }
@@ -107,11 +118,12 @@ fn filter(bench: &Bench, device: &Device, name: &str, each: u32) -> Result<()> {
         };
         measure(bench, [name, "libcu++"], (&out, &expected), theirs)?;
     }
-    for (subject, call) in [
-        ("warpsync", kernels::filter_in_bulk(&input, &out, tiles)),
-        ("cp.async", filter_pipelined(&input, &out, tiles)),
+    for (subject, call, threads) in [
+        ("warpsync", kernels::filter_in_bulk(&input, &out, tiles), THREADS),
+        ("split", filter_by_roles(&input, &out, tiles), THREADS + 32 * PRODUCERS),
+        ("cp.async", filter_pipelined(&input, &out, tiles), THREADS),
     ] {
-        let launch = device.launch(call).grid(blocks).block(THREADS);
+        let launch = device.launch(call).grid(blocks).block(threads);
         measure(bench, [name, subject], (&out, &expected), || enqueue(&launch))?;
     }
     Ok(())

@@ -36,32 +36,33 @@ pub fn sum_in_cluster<const BLOCKS: usize>(
     out.write(grid().rank(), (0..rounds).fold(cluster().rank() as u32, stir));
 }
 
-/// Each block filters its tiles, which come by bulk copies through two stages.
+/// Each block filters its tiles, which warp 0 loads by bulk copies through two stages.
 #[kernel(max_threads = THREADS)]
 pub fn filter_in_bulk(
     input: Global<u32>,
     out: Global<u32>,
     tiles: usize,
     #[shared(2 * TILE)] memory: Shared<u32>,
-    #[shared(1)] full: Shared<SplitBarrier<Block>>,
+    #[shared(2)] full: Shared<SplitBarrier<Block>>,
 ) {
-    let (block, full, mut hash) = (block().exactly::<THREADS>(), full.at(0), 0);
+    let (block, mut hash) = (block().exactly::<THREADS>(), 0);
     let stage = |tile: usize| memory.slice(tile % 2 * TILE..).slice(..TILE);
     let load = |tile| {
-        if tile < tiles {
-            load_bulk(block, stage(tile), tile_of(input, tiles, tile), full);
+        if tile < tiles && block.rank() < 32 {
+            load_bulk(block.warp(), stage(tile), tile_of(input, tiles, tile), full.at(tile % 2));
+            _ = full.at(tile % 2).arrive();
         }
     };
-    if block.rank() == 0 {
-        full.init(THREADS);
+    if block.rank() < 2 {
+        full.at(block.rank()).init(32);
     }
     block.sync();
-    load(0);
+    (0..2).for_each(load);
     for tile in 0..tiles {
-        // Each thread arrives once it has used the tile before, whose stage is then free.
-        full.arrive_and_wait();
-        load(tile + 1);
+        full.at(tile % 2).wait_for_phase(tile as u32 / 2);
         hash = filter(hash, block.rank(), stage(tile));
+        block.sync();
+        load(tile + 2);
     }
     out.write(block.index() * THREADS + block.rank(), hash);
 }
