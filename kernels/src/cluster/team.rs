@@ -11,6 +11,7 @@ use super::{MOST_BLOCKS, cluster};
 use crate::collective::block_team::TeamParameter;
 use crate::collective::{Operator, Room};
 use crate::data::{set_word, word_of, words_in};
+use crate::items::unroll;
 use crate::{BlockTeam, Group, Plain, Shared, SplitBarrier, arch, scope};
 
 type Barrier = SplitBarrier<scope::Block>;
@@ -93,18 +94,29 @@ impl<'a, const THREADS: usize, T, More: Room> ClusterTeam<'a, THREADS, T, More> 
             total
         };
         self.block.fold_then(value, &op, |total| {
-            for peer in (0..MOST_BLOCKS).filter(|&peer| peer < cluster.blocks()) {
+            // Only ptxas knows the cluster's size. It drops the steps past that, but would keep a loop.
+            unroll::<MOST_BLOCKS>(|peer| {
                 for word in 0..words {
-                    let to = slots.element(slot(word, cluster.block_rank()));
-                    // SAFETY: both are in shared memory, and the peer waits for this before it ends.
-                    unsafe { arch::push(to, word_of(&total, word), barrier.as_ptr(), peer as u32) };
+                    if peer < cluster.blocks() {
+                        let to = slots.element(slot(word, cluster.block_rank()));
+                        // SAFETY: both are in shared memory, and the peer waits for this before it ends.
+                        unsafe {
+                            arch::push(to, word_of(&total, word), barrier.as_ptr(), peer as u32)
+                        };
+                    }
                 }
-            }
+            });
             // SAFETY: it is a barrier in shared memory.
             unsafe { arch::expect_bytes(barrier.as_ptr(), (4 * words * cluster.blocks()) as u32) };
             _ = barrier.arrive();
             barrier.wait_for_phase(phase);
-            (1..cluster.blocks()).fold(of_block(0), |all, rank| op.apply(all, of_block(rank)))
+            let mut all = of_block(0);
+            unroll::<MOST_BLOCKS>(|rank| {
+                if rank > 0 && rank < cluster.blocks() {
+                    all = op.apply(all, of_block(rank));
+                }
+            });
+            all
         })
     }
 }
