@@ -164,6 +164,24 @@ pub enum Error {
          Rust, or the crate that this names, is newer than warpsync, use an older one"
     )]
     PatternGone(String),
+    /// Under Rust-CUDA, a kernel uses an operation that would be wrong and cannot be mended.
+    #[error("Rust-CUDA would compute {operation} wrongly, in {function}")]
+    #[non_exhaustive]
+    WrongUnderRustCuda {
+        /// What it is.
+        operation: String,
+        /// Where it stands.
+        function: String,
+    },
+    /// The build under Rust-CUDA found no `opt` of LLVM 7.
+    #[error("LLVM 7's `opt` was not found: set LLVM_CONFIG to the `llvm-config` beside it")]
+    NoLlvm7,
+    /// Rust-CUDA cannot be given a path that has a space.
+    #[error(
+        "Rust-CUDA cannot write its module to {}, since the path has a space: move the project",
+        .0.display()
+    )]
+    SpaceInTargetFolder(PathBuf),
     /// A kernel has the name of a routine that the compiler calls.
     #[error(
         "a kernel cannot be named `{0}` here: the compiler calls a routine of that name, as it does \

@@ -23,6 +23,8 @@ mod header;
 mod host;
 mod inputs;
 mod llvm;
+#[cfg(any(test, feature = "rust-cuda"))]
+mod nvvm;
 mod releases;
 mod repairs;
 #[cfg(feature = "rust-cuda")]

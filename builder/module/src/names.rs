@@ -76,6 +76,18 @@ names! {
     GLOBAL_POINTER = "warpsync_global_pointer";
     /// The reverse of [`SHARED_POINTER`].
     SHARED_ADDRESS = "warpsync_shared_address";
+    /// Under Rust-CUDA, the function that reports a panic.
+    PANIC = "warpsync_panic";
+    /// The same, for a message that is plain text.
+    PLAIN_PANIC = "warpsync_plain_panic";
+    /// Under Rust-CUDA, what stands in for the method of `u128`.
+    ROTATE_LEFT = "warpsync_rotate_left";
+    /// The same.
+    ROTATE_RIGHT = "warpsync_rotate_right";
+    /// The same, for the method of `i128`.
+    OVERFLOWING_MUL = "warpsync_overflowing_mul";
+    /// Under Rust-CUDA, the function that shows the builder what its repairs are to find.
+    SAMPLES = "warpsync_samples";
 
     /// The library's panic for this misuse. The host makes a checker's report of it.
     LEFT_A_COLLECTIVE = "a thread has exited before a collective that needs it";

@@ -22,6 +22,8 @@ use crate::files::{read, write};
 use crate::toolchain::Toolchain;
 use crate::{Error, Target};
 use link::Symbols;
+#[cfg(any(test, feature = "rust-cuda"))]
+pub use panics::MESSAGES;
 use tools::Tools;
 
 /// For rustc's own runs of LLVM too.

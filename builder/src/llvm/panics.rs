@@ -9,7 +9,7 @@ use crate::Error;
 const PLAIN_PANIC: &str = "9panicking5panic";
 /// Functions of `core` that would format a message, which the GPU would lose, and what each says
 /// instead. All take a location last. `None` is the text that they take first, that of `expect`.
-const MESSAGES: [(&str, Option<&str>); 6] = [
+pub const MESSAGES: [(&str, Option<&str>); 6] = [
     ("6option13expect_failed", None),
     ("6result13unwrap_failed", None),
     ("9panicking18panic_bounds_check", Some("index out of bounds")),

@@ -37,14 +37,14 @@ macro_rules! image {
 }
 
 macro_rules! compare {
-    ($test:ident in $source:literal: $($(#[$only:meta])? $seed:literal $kernel:ident),*) => {
+    ($test:ident in $source:literal: $($seed:literal $kernel:ident),*) => {
         #[test]
         fn $test() {
             #[allow(warnings, clippy::all, reason = "most of it is generated")]
             mod kernels {
                 include!($source);
             }
-            let kernels = [$($(#[$only])? Kernel {
+            let kernels = [$(Kernel {
                 name: stringify!($kernel),
                 seed: $seed,
                 call: |on, parameter| {
@@ -60,10 +60,7 @@ compare!(known in "known.rs":
     2 negate_16_bits, 3 magnitude_16_bits, 4 magnitude_to_float, 5 wide_to_float, 7 part_of_a_float,
     8 joined_words, 9 recursion, 10 big_frame, 11 call_by_pointer, 12 root_or_nan, 13 overflow_8_bits,
     14 count_64_bits, 15 rotate_64_bits, 16 shift_past_32_bits, 17 shift_past_16_bits,
-    // Rust-CUDA gets these wrong, as docs/rust-cuda.md says.
-    #[cfg(not(feature = "rust-cuda"))] 0 remainder_f32,
-    #[cfg(not(feature = "rust-cuda"))] 1 remainder_f64,
-    #[cfg(not(feature = "rust-cuda"))] 6 float_to_wide
+    0 remainder_f32, 1 remainder_f64, 6 float_to_wide
 );
 include!(concat!(env!("OUT_DIR"), "/tests.rs"));
 

@@ -17,7 +17,7 @@ pub fn dynamic_shared(_index: usize) -> (*mut u8, usize) {
 #[repr(C, align(16))]
 pub struct SharedArray<T, const BYTES: usize>([T; 0], [u8; BYTES]);
 
-/// Expands to nothing: under Rust-CUDA the panic handler is that of `cuda_std`.
+/// Expands to nothing: under Rust-CUDA the builder has a panic report itself.
 #[macro_export]
 macro_rules! panic_handler {
     () => {};

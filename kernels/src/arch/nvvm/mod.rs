@@ -3,9 +3,11 @@
 //! It calls `cuda_std` wherever that emits the right instruction, and says why where it does not.
 
 mod entry;
-mod overflow;
+mod library;
+mod panics;
 mod races;
 mod warp;
+mod wide;
 
 use core::arch::asm;
 

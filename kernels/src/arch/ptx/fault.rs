@@ -1,7 +1,7 @@
 //! Tells the host why a thread is about to trap.
 
 use core::arch::asm;
-use core::panic::{Location, PanicInfo};
+use core::panic::Location;
 
 use crate::arch::fault_record::{FaultRecord, OUT_OF_BOUNDS, PANIC};
 use crate::arch::{self, Order, ScopeKind, Update};
@@ -32,12 +32,17 @@ pub(crate) fn out_of_bounds(_view: *const u8, index: usize, len: usize) -> ! {
     report(record(), OUT_OF_BOUNDS, Some(Location::caller()), "", index, len)
 }
 
-/// The body of the panic handler. Formatting would cost every kernel registers and a stack, so a
-/// message with arguments is left out.
+/// The body of the panic handler.
 #[inline(always)]
-#[cfg_attr(nvvm, expect(dead_code, reason = "`cuda_std` has the panic handler"))]
-pub fn report_panic(info: &PanicInfo) -> ! {
-    report(record(), PANIC, info.location(), info.message().as_str().unwrap_or(""), 0, 0)
+#[cfg(not(nvvm))]
+pub fn report_panic(info: &core::panic::PanicInfo) -> ! {
+    panicked(info.location(), info.message().as_str())
+}
+
+/// Formatting would cost every kernel registers and a stack, so a message with arguments is `None`.
+#[inline(always)]
+pub(crate) fn panicked(place: Option<&Location>, message: Option<&str>) -> ! {
+    report(record(), PANIC, place, message.unwrap_or(""), 0, 0)
 }
 
 /// This is read where the fault is. If a waiting loop can be left by a path with no global access,

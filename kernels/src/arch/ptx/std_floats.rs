@@ -20,16 +20,6 @@ macro_rules! methods {
     };
 }
 
-/// Under Rust-CUDA `%` is not exact.
-macro_rules! remainder {
-    ($number:expr, $by:expr) => {
-        cfg_select! {
-            nvvm => libm::Libm::<Self>::fmod($number, $by),
-            _ => $number % $by,
-        }
-    };
-}
-
 /// Those that are written alike for both types. Most are an instruction, or a few.
 macro_rules! alike {
     ($type:ident, $sqrt:ident: $($rounding:ident)*) => {
@@ -43,10 +33,10 @@ macro_rules! alike {
             #[inline(always)] [fn sqrt(self) -> Self] { $sqrt(self) }
             #[inline] [fn div_euclid(self, by: Self) -> Self] {
                 let whole = (self / by).trunc();
-                if remainder!(self, by) < 0.0 { whole - by.signum() } else { whole }
+                if self % by < 0.0 { whole - by.signum() } else { whole }
             }
             #[inline] [fn rem_euclid(self, by: Self) -> Self] {
-                let rest = remainder!(self, by);
+                let rest = self % by;
                 if rest < 0.0 { rest + by.abs() } else { rest }
             }
             // `libm` gives a number for some operands far below the domain.

@@ -125,22 +125,7 @@ pub fn arithmetic() -> Vec<Operation> {
         let cast = |&result: &Type| Operation { on, result, template: format!("($T as {result})") };
         all.extend(numbers.iter().filter(|&&result| result != on).map(cast));
     }
-    all.retain(|operation| !(cfg!(feature = "rust-cuda") && differs_under_rust_cuda(operation)));
     all
-}
-
-/// The differences that docs/rust-cuda.md lists.
-fn differs_under_rust_cuda(Operation { on, result, template }: &Operation) -> bool {
-    let has = |parts: &[&str]| parts.iter().any(|part| template.contains(part));
-    match *on {
-        "f32" | "f64" => {
-            *template == format!("($T as {result})") && !FLOATS.contains(result)
-                || has(&["$T % $T"])
-        }
-        "u32" | "i32" => false,
-        "u128" | "i128" => !template.starts_with("($T as "),
-        _ => has(&["_ones", "_zeros", "ilog2", "power_of_two"]),
-    }
 }
 
 /// What a group does, where `#G` names it.
