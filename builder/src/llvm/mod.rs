@@ -10,7 +10,7 @@ mod libcalls;
 mod lines;
 mod link;
 mod panics;
-mod races;
+pub(crate) mod races;
 mod shifts;
 mod tools;
 

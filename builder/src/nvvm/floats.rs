@@ -7,15 +7,6 @@ use crate::Error;
 /// Each type of float, with libdevice's remainder for it.
 const REMAINDERS: [(&str, &str); 2] = [("float", "@__nv_fmodf"), ("double", "@__nv_fmod")];
 
-/// Whether this line says what [`declarations`] says too. LLVM takes a declaration only once.
-pub fn is_declared_here(line: &str) -> bool {
-    line.starts_with("declare ") && REMAINDERS.iter().any(|it| line.contains(&format!("{}(", it.1)))
-}
-
-pub fn declarations() -> String {
-    REMAINDERS.map(|(float, name)| format!("declare {float} {name}({float}, {float})\n")).concat()
-}
-
 /// The line to have in place of this one.
 pub fn exact(line: &str, function: &Function, notes: &mut Notes) -> Result<Option<String>, Error> {
     let Some(Assignment { result, operation, rest, metadata }) = Assignment::of(line) else {

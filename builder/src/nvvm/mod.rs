@@ -2,8 +2,10 @@
 //!
 //! rustc must have inlined nothing, since the functions of `core` are found by name.
 
+mod barriers;
 mod counts;
 mod floats;
+pub mod library;
 mod panics;
 #[cfg(test)]
 mod tests;
@@ -35,6 +37,12 @@ struct Notes {
 }
 
 pub fn mend(module: &str) -> Result<String, Error> {
+    if !module.contains(names::SAMPLES) {
+        return Err(Error::Compile(
+            "the kernel crate does not use `warpsync-kernels`: add `use warpsync_kernels as _;`"
+                .into(),
+        ));
+    }
     let (mut output, mut notes) = (String::with_capacity(module.len()), Notes::default());
     let mut lines = module.lines();
     while let Some(line) = lines.next() {
@@ -42,7 +50,7 @@ pub fn mend(module: &str) -> Result<String, Error> {
             let body = lines.by_ref().take_while(|&line| line != "}").collect();
             output += &mended(&Function::new(line, body)?, &mut notes)?;
         // That list would be left with holes where our functions were.
-        } else if !line.starts_with("!cg_nvvm_used") && !floats::is_declared_here(line) {
+        } else if !line.starts_with("!cg_nvvm_used") && !library::is_declared_here(line) {
             output += line;
         }
         output.push('\n');
@@ -52,7 +60,7 @@ pub fn mend(module: &str) -> Result<String, Error> {
     if let Some(pattern) = wanted.find(|pattern| !notes.found.contains(pattern)) {
         return Err(Error::PatternGone(pattern.into()));
     }
-    Ok(output + &floats::declarations() + &Vec::from_iter(notes.items).join("\n"))
+    Ok(output + &library::declarations() + &Vec::from_iter(notes.items).join("\n"))
 }
 
 fn mended(function: &Function, notes: &mut Notes) -> Result<String, Error> {
@@ -64,11 +72,12 @@ fn mended(function: &Function, notes: &mut Notes) -> Result<String, Error> {
     if let Some(replaced) = panics::with_plain_message(function, notes) {
         return Ok(replaced);
     }
-    let mut output = header(function) + "\n";
+    let mut output = barriers::header(&header(function)) + "\n";
     let (mut counts, mut shifts) = (counts::Counts::default(), wide::Shifts::default());
     for line in &function.body {
         let new = floats::exact(line, function, notes)?;
         let new = new.or_else(|| counts.stored(line)).or_else(|| shifts.guarded(line, notes));
+        let new = new.or_else(|| barriers::assembly(line));
         output += new.as_deref().unwrap_or(line);
         output.push('\n');
     }
@@ -80,7 +89,9 @@ fn mended(function: &Function, notes: &mut Notes) -> Result<String, Error> {
 fn header(function: &Function) -> String {
     let mut ours = REPLACED.iter().map(|it| it.1).chain([names::PLAIN_PANIC, names::SAMPLES]);
     match ours.any(|symbol| symbol == function.symbol) {
-        true => function.header.replacen("define ", "define internal ", 1).replace(" dso_local", ""),
+        true => {
+            function.header.replacen("define ", "define internal ", 1).replace(" dso_local", "")
+        }
         false => function.header.into(),
     }
 }

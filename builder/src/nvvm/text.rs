@@ -71,7 +71,8 @@ pub struct Assignment<'a> {
 
 impl<'a> Assignment<'a> {
     pub fn of(line: &'a str) -> Option<Self> {
-        let (result, instruction) = line.starts_with("  %").then(|| line[2..].split_once(" = "))??;
+        let (result, instruction) =
+            line.starts_with("  %").then(|| line[2..].split_once(" = "))??;
         let (operation, rest) = instruction.split_once(' ')?;
         let (rest, metadata) = rest.split_at(rest.find(", !").unwrap_or(rest.len()));
         Some(Self { result, operation, rest, metadata })
@@ -89,7 +90,9 @@ pub fn operands(text: &str) -> Vec<&str> {
                 break;
             }
             b')' | b']' | b'}' | b'>' => depth -= 1,
-            b',' if depth == 0 => parts.push(text[std::mem::replace(&mut start, at + 1)..at].trim()),
+            b',' if depth == 0 => {
+                parts.push(text[std::mem::replace(&mut start, at + 1)..at].trim())
+            }
             _ => {}
         }
     }

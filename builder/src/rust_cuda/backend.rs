@@ -7,12 +7,23 @@ use std::{env, fs};
 use cuda_builder::{CudaBuilder, DebugInfo, LIBDEVICE_BITCODE, NvvmOption, NvvmProgram};
 
 use crate::Error;
+use crate::files::{read, write};
+use crate::llvm::races;
+use crate::nvvm::library;
 use crate::toolchain::answer;
 
 /// libnvvm takes a struct that crosses a call apart into bytes, and a pointer in it loses its address
-/// space, so all is inlined first. LLVM 7 copies barriers, but none of these passes copies a call.
-const PASSES: [&str; 6] =
-    ["-inline-threshold=100000", "-globaldce", "-inline", "-sroa", "-early-cse", "-globaldce"];
+/// space. It also leaves a loop over an array rolled, and the array in local memory. So all is inlined and
+/// unrolled first. `-O3` has passes that copy a barrier, and ones that change a function's parameters.
+const PASSES: &str = "-basicaa -scoped-noalias -sroa -early-cse -simplifycfg -lower-expect -inline \
+    -functionattrs -sroa -early-cse-memssa -jump-threading -correlated-propagation -simplifycfg \
+    -instcombine -simplifycfg -loop-rotate -instcombine -indvars -loop-deletion -loop-unroll -sroa \
+    -gvn -memcpyopt -sccp -instcombine -jump-threading -dse -adce -simplifycfg -globaldce";
+/// As [`races::PREPARATION`], and it gives each block a name.
+const BEFORE_RACES: &str = "-inline -sroa -sccp -simplifycfg -globaldce -instnamer -S";
+/// LLVM 7 has other types than libnvvm for some intrinsics, and would refuse the module.
+const OPTIONS: &str = "-disable-verify -inline-threshold=100000 -unroll-runtime=false \
+    -unroll-allow-partial=false -globaldce";
 
 pub struct Backend {
     opt: PathBuf,
@@ -39,15 +50,29 @@ impl Backend {
         Ok(Self { opt, options: options.into_iter().filter(|it| it.1).map(|it| it.0).collect() })
     }
 
-    pub fn compile(&self, module: &Path) -> Result<String, Error> {
-        let (optimized, folder) = (module.with_extension("bc"), module.parent().unwrap_or(module));
-        answer(Command::new(&self.opt).args(PASSES).arg(module).arg("-o").arg(&optimized))
-            .map_err(|error| error.llvm("opt", folder))?;
+    /// The files stay beside `stem`.
+    pub fn compile(&self, mended: &str, stem: &Path) -> Result<String, Error> {
+        let [input, optimized] = ["mended.ll", "optimized"].map(|it| stem.with_extension(it));
+        let folder = stem.parent().unwrap_or(stem);
+        let optimize = |text: &str, passes: &str| {
+            write(&input, text)?;
+            let mut opt = Command::new(&self.opt);
+            opt.args(OPTIONS.split_whitespace()).args(passes.split_whitespace());
+            answer(opt.arg(&input).arg("-o").arg(&optimized)).map_err(|it| it.llvm("opt", folder))
+        };
+        let passes = &env::var("PASSES").unwrap_or(PASSES.into());
+        if mended.lines().any(races::begins) {
+            optimize(mended, BEFORE_RACES)?;
+            optimize(&races::make_volatile(&read(&optimized)?)?, passes)?;
+        } else {
+            optimize(mended, passes)?;
+        }
         let bitcode = fs::read(&optimized).map_err(Error::io(&optimized))?;
         let failed = |cause: String| Error::Compile(cause).llvm("libnvvm", folder);
         let program = NvvmProgram::new().map_err(|error| failed(error.to_string()))?;
         let ptx = (program.add_module(&bitcode, "kernels".into()))
             .and_then(|()| program.add_lazy_module(LIBDEVICE_BITCODE, "libdevice".into()))
+            .and_then(|()| program.add_module(library::casts(mended).as_bytes(), "casts".into()))
             .and_then(|()| program.verify())
             .and_then(|()| program.compile(&self.options))
             .map_err(|error| {

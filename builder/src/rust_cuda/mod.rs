@@ -56,13 +56,13 @@ pub fn build(mut builder: CudaBuilder) -> Result<PathBuf, Error> {
     let _turn = take_turn(&work)?;
     let raw = link(builder, &work)?;
     watch_inputs(&raw)?;
-    let (module, mended) = (raw.with_extension("mended.ll"), nvvm::mend(&read(&linked(&raw))?)?);
-    for path in module_copy.iter().chain([&module]) {
-        write(path, &mended)?;
+    let mended = nvvm::mend(&read(&linked(&raw))?)?;
+    if let Some(path) = module_copy {
+        write(&path, &mended)?;
     }
     let path = copy.unwrap_or_else(|| raw.with_extension("warpsync.ptx"));
     let text = repairs::finish(
-        &repairs::nvvm::mended(&backend.compile(&module)?),
+        &repairs::nvvm::mended(&backend.compile(&mended, &raw)?),
         Compiler::RustCuda,
         &repairs::Limits::default(),
     )?;

@@ -20,8 +20,6 @@ mod llvm;
 pub(crate) use llvm::*;
 #[cfg(all(target_arch = "nvptx64", not(nvvm)))]
 pub use ptx::fault::report_panic;
-#[cfg(all(target_arch = "nvptx64", not(nvvm)))]
-pub(crate) use ptx::{read as view_read, write as view_write};
 
 #[cfg(nvvm)]
 mod nvvm;

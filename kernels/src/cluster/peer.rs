@@ -56,7 +56,7 @@ impl<T: Plain> Peer<'_, T> {
     #[track_caller]
     pub fn read(self, index: usize) -> T {
         // SAFETY: `element` checks the bounds, and any bytes are a valid `T`.
-        unsafe { arch::view_read(self.element(index)) }
+        unsafe { arch::read(self.element(index)) }
     }
 
     /// Stores `value` at `index`.
@@ -64,7 +64,7 @@ impl<T: Plain> Peer<'_, T> {
     #[track_caller]
     pub fn write(self, index: usize, value: T) {
         // SAFETY: `element` checks the bounds, and views lend no reference to plain data.
-        unsafe { arch::view_write(self.element(index), value) }
+        unsafe { arch::write(self.element(index), value) }
     }
 }
 

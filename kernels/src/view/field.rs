@@ -36,7 +36,7 @@ impl<'a, T: Plain> View<'a, T> {
     #[track_caller]
     pub fn read_field<F: Plain>(self, index: usize, pick: impl FnOnce(&T) -> &F) -> F {
         // SAFETY: `field` gives an aligned part of an element, and any bytes are a valid `F`.
-        unsafe { arch::view_read(self.field(index, pick)) }
+        unsafe { arch::read(self.field(index, pick)) }
     }
 
     /// Stores `value` in one field of the element at `index`; see [`read_field`](Self::read_field).
@@ -44,7 +44,7 @@ impl<'a, T: Plain> View<'a, T> {
     #[track_caller]
     pub fn write_field<F: Plain>(self, index: usize, pick: impl FnOnce(&T) -> &F, value: F) {
         // SAFETY: `field` gives an aligned part of an element, which any bytes leave valid.
-        unsafe { arch::view_write(self.field(index, pick), value) }
+        unsafe { arch::write(self.field(index, pick), value) }
     }
 
     /// One field of the element at `index` as an atomic with device scope.

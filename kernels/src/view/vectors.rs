@@ -97,9 +97,9 @@ impl<T: Plain, const N: usize> Vectors<'_, T, N> {
         macro_rules! read {
             ($whole:ty) => {
                 if Self::IS_ONE_ACCESS {
-                    transmute_copy(&arch::view_read(at.cast::<$whole>()))
+                    transmute_copy(&arch::read(at.cast::<$whole>()))
                 } else {
-                    arch::view_read(at.cast::<Aligned<$whole, [T; N]>>()).1
+                    arch::read(at.cast::<Aligned<$whole, [T; N]>>()).1
                 }
             };
         }
@@ -118,9 +118,9 @@ impl<T: Plain, const N: usize> Vectors<'_, T, N> {
         macro_rules! write {
             ($whole:ty) => {
                 if Self::IS_ONE_ACCESS {
-                    arch::view_write(at.cast::<$whole>(), transmute_copy(&values))
+                    arch::write(at.cast::<$whole>(), transmute_copy(&values))
                 } else {
-                    arch::view_write(at.cast(), Aligned::<$whole, _>([], values))
+                    arch::write(at.cast(), Aligned::<$whole, _>([], values))
                 }
             };
         }

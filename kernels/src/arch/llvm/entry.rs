@@ -11,12 +11,6 @@ unsafe extern "C" {
     /// Rust cannot spell the address-space cast that lets LLVM emit `ld.shared`.
     #[link_name = name!(SHARED_POINTER)]
     pub safe fn shared_pointer(address: usize) -> *mut u8;
-    /// The same for an address in global memory.
-    #[link_name = name!(GLOBAL_POINTER)]
-    pub(crate) safe fn global_pointer(address: usize) -> *mut u8;
-    /// The address in the shared window of a pointer to shared memory.
-    #[link_name = name!(SHARED_ADDRESS)]
-    pub(crate) safe fn shared_address(at: *const u8) -> u32;
 }
 
 /// The start and size of the dynamic shared memory.

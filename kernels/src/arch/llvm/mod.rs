@@ -3,9 +3,6 @@
 mod entry;
 mod warp;
 
-use core::arch::asm;
-
-pub(crate) use entry::{global_pointer, shared_address};
 pub(crate) use warp::*;
 
 pub(crate) mod private {
@@ -80,16 +77,4 @@ pub(crate) fn block_any(predicate: bool) -> bool {
 #[inline(never)]
 pub(crate) fn block_count(predicate: bool) -> u32 {
     barrier_popc(0, predicate)
-}
-
-/// The builder makes the accesses between these two comments volatile, and the PTX interpreter
-/// reports no race of theirs. A fence here would hide the races of other accesses.
-#[inline(always)]
-pub(crate) fn allowing_races<R>(f: impl FnOnce() -> R) -> R {
-    // SAFETY: there is no instruction.
-    unsafe { asm!(warpsync_module::name!(ALLOW_RACES), options(nostack)) };
-    let result = f();
-    // SAFETY: there is no instruction.
-    unsafe { asm!(warpsync_module::name!(CHECK_RACES), options(nostack)) };
-    result
 }

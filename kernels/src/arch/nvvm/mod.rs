@@ -5,34 +5,18 @@
 mod entry;
 mod library;
 mod panics;
-mod races;
 mod warp;
 mod wide;
 
 use core::arch::asm;
 
-pub(crate) use core::ptr::with_exposed_provenance_mut as global_pointer;
 use cuda_std::thread;
-pub(crate) use races::*;
 pub(crate) use warp::*;
 
 pub(crate) mod private {
     pub use cuda_std::address_space;
 
     pub use super::entry::{SharedArray, dynamic_shared};
-}
-
-/// The address in the shared window of a pointer to shared memory.
-#[inline(always)]
-#[allow(clippy::pointers_in_nomem_asm_block, reason = "`cvta` reads nothing")]
-pub(crate) fn shared_address(at: *const u8) -> u32 {
-    let address;
-    // SAFETY: it only computes.
-    unsafe {
-        asm!("{{ .reg .b64 wide; cvta.to.shared.u64 wide, {1}; cvt.u32.u64 {0}, wide; }}",
-            lateout(reg32) address, in(reg64) at, options(pure, nomem, nostack));
-    }
-    address
 }
 
 #[inline(always)]

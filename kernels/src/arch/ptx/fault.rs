@@ -96,9 +96,11 @@ fn report(
 /// `to` is valid for writes.
 #[inline(always)]
 unsafe fn copy_text<const N: usize>(to: *mut [u8; N], text: &str) {
-    for (index, &byte) in text.as_bytes().iter().take(N).enumerate() {
-        // SAFETY: `index < N`.
-        unsafe { to.cast::<u8>().add(index).write_volatile(byte) };
+    for index in 0..text.len().min(N) as u32 {
+        // SAFETY: both have this byte.
+        unsafe {
+            to.cast::<u8>().add(index as usize).write_volatile(*text.as_ptr().add(index as usize))
+        };
         // Keeps this cold loop rolled, so that it adds no registers to the kernel.
         arch::sleep(0);
     }

@@ -23,7 +23,6 @@ pub(crate) use warpsync_sim::ops::{
     out_of_bounds, thread_index,
 };
 
-pub(crate) use self::{read as view_read, write as view_write};
 pub(crate) use asynchronous::*;
 pub(crate) use atomic::*;
 pub(crate) use bulk::*;
