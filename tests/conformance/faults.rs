@@ -1,8 +1,6 @@
 //! A fault in a kernel ends its launch with the source line. It also loses a GPU, so each test
 //! here runs in a process of its own.
 
-use std::sync::OnceLock;
-
 use warpsync::verify::{Settings, Status};
 use warpsync::{Device, Error, KernelFault};
 use warpsync_cases::faults::*;
@@ -11,9 +9,6 @@ use crate::common::{devices, is_alone};
 use crate::{passed, run, verdict};
 
 const SOURCE: &str = include_str!("kernels/src/faults.rs");
-
-/// Why the GPU was lost, if that was a panic under Rust-CUDA, which names no line.
-static BARE_TRAP: OnceLock<String> = OnceLock::new();
 
 /// Runs `fault` on each device in a child process, and checks what becomes of the device.
 fn isolated(fault: impl Fn(&Device)) {
@@ -37,7 +32,7 @@ fn isolated(fault: impl Fn(&Device)) {
         ];
         for error in later_calls {
             let Some(Error::DeviceLost { cause, .. }) = error else { panic!("got {error:?}") };
-            assert!(cause.contains("faults.rs:") || BARE_TRAP.get() == Some(&cause), "{cause}");
+            assert!(cause.contains("faults.rs:"), "{cause}");
         }
         assert_eq!(verdict("ballot", &device, Settings::default()).status, Status::Skipped);
     }
@@ -48,20 +43,6 @@ fn assert_line_has(at: &KernelFault, code: &str) {
     assert!(at.file.ends_with("faults.rs"), "{at}");
     let line = SOURCE.lines().nth(at.line as usize - 1).unwrap_or_default();
     assert!(line.contains(code), "{at} is `{line}`");
-}
-
-/// The message and the place of a panic. Under Rust-CUDA a GPU gives neither, and is only lost.
-#[track_caller]
-fn reported_panic<'a>(device: &Device, error: &'a Error) -> Option<(&'a str, &'a KernelFault)> {
-    match (error, cfg!(feature = "rust-cuda") && !device.is_simulator()) {
-        (Error::Panic { message, at, .. }, false) => Some((message, at)),
-        (Error::DeviceLost { cause, .. }, true) => {
-            assert!(cause.contains("LAUNCH_FAILED"), "{cause}");
-            BARE_TRAP.set(cause.clone()).unwrap();
-            None
-        }
-        _ => panic!("{error}"),
-    }
 }
 
 #[test]
@@ -89,7 +70,7 @@ fn of_many_failed_bounds_checks_one_is_reported_whole() {
 fn a_panic_gives_its_message_and_thread() {
     isolated(|device| {
         let error = run(device.launch(panic_in_one_thread(70)).grid(4).block(64)).unwrap_err();
-        let Some((message, at)) = reported_panic(device, &error) else { return };
+        let Error::Panic { message, at, .. } = &error else { panic!("{error}") };
         assert_eq!(message, "this thread was told to panic");
         assert_line_has(at, message);
         assert_eq!((at.block, at.thread), ([1, 0, 0], [6, 0, 0]));
@@ -101,7 +82,7 @@ fn a_panic_inside_core_gives_the_kernels_line() {
     isolated(|device| {
         let (table, out) = (device.zeroed(1).unwrap(), device.zeroed(1).unwrap());
         let error = run(device.launch(index_an_array(&table, 4, &out))).unwrap_err();
-        let Some((_, at)) = reported_panic(device, &error) else { return };
+        let Error::Panic { at, .. } = &error else { panic!("{error}") };
         assert_line_has(at, "table.read(0)[index]");
     });
 }
@@ -112,7 +93,7 @@ fn a_panic_under_a_contended_lock_ends_the_launch() {
         let count = device.zeroed(1).unwrap();
         let launch = device.launch(panic_under_lock(&count, 1000)).grid(132).block(256);
         let error = run(launch).unwrap_err();
-        let Some((message, at)) = reported_panic(device, &error) else { return };
+        let Error::Panic { message, at, .. } = &error else { panic!("{error}") };
         assert_eq!(message, "the count reached its limit");
         assert_line_has(at, message);
     });
@@ -127,9 +108,7 @@ fn assert_leaving_is_reported(device: &Device, staying: usize) {
 
 fn assert_names(device: &Device, error: Error, call: &str) {
     assert_eq!(matches!(error, Error::Check(_)), device.is_simulator(), "{error}");
-    if !device.is_simulator() && reported_panic(device, &error).is_none() {
-        return;
-    }
+    assert!(device.is_simulator() || matches!(error, Error::Panic { .. }), "{error}");
     let line = SOURCE.lines().position(|line| line.contains(call)).unwrap() + 1;
     let text = error.to_string();
     // A simulator misses a lane at its first shuffle.

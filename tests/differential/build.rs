@@ -1,5 +1,9 @@
 //! Writes the kernels of the seeds in `WARPSYNC_KERNELS` to `target/differential`, and compiles them.
 
+#[cfg(feature = "rust-cuda")]
+#[path = "../common/rust_cuda.rs"]
+mod rust_cuda;
+
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -53,15 +57,9 @@ fn compile(folder: &Path, kernels: &str, out: &Path) -> Result<()> {
 }
 
 #[cfg(feature = "rust-cuda")]
-fn compile(folder: &Path, kernels: &str, out: &Path) -> Result<()> {
-    use warpsync_build::rust_cuda::cuda_builder::{CudaBuilder, NvvmArch};
-
+fn compile(folder: &Path, kernels: &str, _out: &Path) -> Result<()> {
     warpsync_generator::write_crate(folder, kernels)?;
-    let name = folder.file_name().unwrap_or_default().display();
-    for (target, arch) in [(75, NvvmArch::Compute75), (80, NvvmArch::Compute80)] {
-        let ptx = out.join(format!("{name}-sm{target}.ptx"));
-        warpsync_build::rust_cuda::build(CudaBuilder::new(folder).arch(arch).copy_to(ptx))?;
-    }
+    rust_cuda::embed(folder, &folder.file_name().unwrap_or_default().to_string_lossy(), &[75, 80]);
     Ok(())
 }
 

@@ -14,6 +14,7 @@ use warpsync_hangs_kernels::*;
 static PTX: Ptx = warpsync::include_ptx!();
 const SOURCE: &str = include_str!("kernels/src/lib.rs");
 const LIMIT: Duration = Duration::from_millis(200);
+const HAS_LINES: bool = !cfg!(feature = "rust-cuda");
 
 /// The GPU, in the test's own process. The processes take turns, since each can fill the GPU.
 fn gpu() -> Option<Device> {
@@ -45,12 +46,16 @@ fn assert_each_wait_is_named(target: u32) {
     let obstacles = device.zeroed(3).unwrap();
     enqueue(device.launch(stuck_in_every_way(&obstacles)).grid(3).block(320)).unwrap();
     let mut waits = waits_of(device.synchronize());
-    waits.sort_by_key(|wait| wait.at.line);
-    assert_eq!(waits.len(), SOURCE.matches("// Waiting: ").count(), "{waits:#?}");
-    for (warp, wait) in (0..).zip(&waits) {
-        let (_, threads) = line_of(wait).split_once("// Waiting: ").expect("a wait is there");
-        assert_eq!(wait.threads, 3 * threads.parse::<u64>().unwrap(), "{wait}");
-        assert!(wait.at.thread[0] / 32 == warp && wait.at.block[0] < 3, "{wait}");
+    let waiting = |line: &str| Some(3 * line.split_once("// Waiting: ")?.1.parse::<u64>().ok()?);
+    let expected = Vec::from_iter(SOURCE.lines().filter_map(waiting));
+    assert_eq!(waits.iter().map(|wait| wait.threads).sum::<u64>(), expected.iter().sum());
+    if HAS_LINES {
+        waits.sort_by_key(|wait| wait.at.line);
+        assert_eq!(waits.len(), expected.len(), "{waits:#?}");
+        for (warp, wait) in (0..).zip(&waits) {
+            assert_eq!(Some(wait.threads), waiting(line_of(wait)), "{wait}");
+            assert!(wait.at.thread[0] / 32 == warp && wait.at.block[0] < 3, "{wait}");
+        }
     }
     assert!(matches!(device.synchronize(), Err(Error::DeviceLost { .. })));
 }
@@ -74,7 +79,7 @@ fn a_deadlock_that_fills_the_gpu_counts_every_waiter() {
     enqueue(launch.time_limit(LIMIT)).unwrap();
     let waits = waits_of(count.to_vec().map(drop));
     let [wait] = &waits[..] else { panic!("{waits:?}") };
-    assert!(line_of(wait).contains("count.at(0).lock()"), "{wait}");
+    assert!(!HAS_LINES || line_of(wait).contains("count.at(0).lock()"), "{wait}");
     assert_eq!(wait.threads, resident * 256 - 1);
 }
 

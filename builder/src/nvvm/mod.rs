@@ -65,6 +65,7 @@ pub fn mend(module: &str) -> Result<String, Error> {
 
 fn mended(function: &Function, notes: &mut Notes) -> Result<String, Error> {
     wide::refuse_checked_products(function, notes)?;
+    floats::refuse_lost_casts(function)?;
     if let Some((path, ours)) = REPLACED.iter().find(|(path, _)| function.is_cores(path)) {
         notes.found.insert(path);
         return Ok(function.as_call_of(ours));

@@ -1,1 +1,174 @@
+//! Each rewrite, on a small text in LLVM 7's form.
 
+use super::{library, mend};
+use crate::Error;
+
+/// The symbol of a function of `core`.
+fn cores(path: &str) -> String {
+    format!("@_RNvNtCs1_4core{path}")
+}
+
+/// The test by which Rust-CUDA judges a signed product of 128 bits.
+const OVERFLOW: &str = "  %1 = icmp slt i64 %top, 0
+  %2 = icmp eq i64 %a, 0
+  %3 = icmp eq i64 %b, 0
+  %4 = and i1 %2, %3
+  %5 = icmp eq i64 %a, -1
+  %6 = icmp eq i64 %b, -1
+  %7 = and i1 %5, %6";
+
+/// A module with one sample of all that the repairs look for, and then `more`.
+fn module(more: &str) -> String {
+    let function =
+        |head: &str, body: &str| format!("define {head} unnamed_addr #1 {{\n{body}\n}}\n");
+    let internal =
+        |result, path, parameters| format!("internal {result} {}({parameters})", cores(path));
+    let wide = "<2 x i64>";
+    [
+        function("dso_local void @warpsync_samples()", "  %1 = shl i64 %low, 64"),
+        function(&internal("void", "9panicking9panic_fmt", "i8*, i8*, { i32, {} }* align 8"), ""),
+        function(&internal(wide, "3numo11rotate_left", "<2 x i64>, i32"), ""),
+        function(&internal(wide, "3numo12rotate_right7", "<2 x i64> %self, i32 %n"), ""),
+        function(&internal("void", "3numn15overflowing_mul", "{ i128, i8 }* sret"), OVERFLOW),
+        more.into(),
+    ]
+    .concat()
+}
+
+fn with_body(body: &str) -> String {
+    module(&format!("define void @_RNvCs2_5users6kernel() {{\n{body}\n}}\n"))
+}
+
+#[track_caller]
+fn assert_has(module: &str, parts: &[&str]) {
+    let mended = mend(module).unwrap();
+    parts.iter().for_each(|part| assert!(mended.contains(part), "`{part}` is not in:\n{mended}"));
+}
+
+#[track_caller]
+fn assert_kept(body: &str) {
+    assert_has(&with_body(body), &[&format!("{{\n{body}\n}}")]);
+}
+
+#[test]
+fn a_remainder_is_libdevices_and_is_declared_once() {
+    let body = "  %3 = frem float %1, 2.0, !dbg !7\n  %4 = frem nnan double %a, %b";
+    let module = with_body(body) + "declare float @__nv_fmodf(float, float)\n";
+    let single = "  %3 = call float @__nv_fmodf(float %1, float 2.0), !dbg !7\n";
+    assert_has(&module, &[single, "  %4 = call double @__nv_fmod(double %a, double %b)\n"]);
+    assert_eq!(mend(&module).unwrap().matches("declare float @__nv_fmodf").count(), 1);
+}
+
+#[test]
+fn a_cast_saturates_at_the_ends_of_its_type() {
+    for (cast, float, bits, [low, high], [least, most]) in [
+        ("fptoui", "float", 8, [0.0, 256.0], ["0", "255"]),
+        ("fptosi", "double", 16, [-32768.0, 32768.0], ["-32768", "32767"]),
+        ("fptoui", "float", 128, [0.0, f64::INFINITY], ["0", &u128::MAX.to_string()]),
+    ] {
+        assert_has(
+            &with_body(&format!("  %2 = {cast} {float} %1 to i{bits}")),
+            &[
+                &format!("  %2 = call i{bits} @warpsync_{cast}_{float}_{bits}({float} %1)"),
+                &format!("%is_low = fcmp ole {float} %x, 0x{:016X}", f64::to_bits(low)),
+                &format!("%is_high = fcmp oge {float} %x, 0x{:016X}", f64::to_bits(high)),
+                &format!("select i1 %is_low, i{bits} {least},"),
+                &format!("select i1 %is_high, i{bits} {most},"),
+                &format!("select i1 %is_nan, i{bits} 0,"),
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_count_is_stored_as_32_bits() {
+    for (integer, change) in [("i8", "zext"), ("i16", "zext"), ("i64", "trunc")] {
+        let count = format!("  %1 = call {integer} @llvm.ctpop.{integer}({integer} %0)");
+        let body = format!("{count}\n  store {integer} %1, {integer}* %2, align 4");
+        assert_has(&with_body(&body), &[&format!("{change} {integer} %1 to i32"), "store i32 %"]);
+    }
+    let halves = "  %1 = call i64 @llvm.ctlz.i64(i64 %a, i1 false)\n  %2 = add i64 %1, 64\n  \
+                  %3 = zext i64 %2 to i128\n  store i128 %3, i128* %4, align 4";
+    assert_has(&with_body(halves), &["trunc i128 %3 to i32"]);
+    assert_kept(
+        "  %1 = call i32 @llvm.cttz.i32(i32 %0, i1 false)\n  store i32 %1, i32* %2, align 4",
+    );
+}
+
+#[test]
+fn a_half_that_is_shifted_by_64_is_zero() {
+    let body = "  %2 = sub i64 64, %1\n  %3 = lshr i64 %low, %2";
+    assert_has(&with_body(body), &["icmp ult i64 %2, 64", "  %3 = select i1 "]);
+    let constant = "  %1 = or i64 %0, lshr (i64 extractelement (<2 x i64> %c, i32 0), i64 64)";
+    assert_has(&with_body(constant), &["  %1 = or i64 %0, 0\n"]);
+    assert_kept("  %2 = sub i64 63, %1\n  %3 = shl i64 %low, %2");
+}
+
+#[test]
+fn a_function_of_core_that_is_wrong_calls_ours() {
+    assert_has(
+        &module(""),
+        &[
+            "call void @warpsync_panic(i8* %ours.0, i8* %ours.1, { i32, {} }* align 8 %ours.2)",
+            "call <2 x i64> @warpsync_rotate_left(<2 x i64> %ours.0, i32 %ours.1)",
+            "call <2 x i64> @warpsync_rotate_right(<2 x i64> %self, i32 %n)",
+            "call void @warpsync_overflowing_mul({ i128, i8 }* sret %ours.0)",
+            "define internal void @warpsync_samples()",
+        ],
+    );
+}
+
+#[test]
+fn a_bad_index_has_a_plain_message_and_its_place() {
+    let symbol = cores("9panicking18panic_bounds_check");
+    let function = format!("define internal void {symbol}(i64, i64, {{ i32 }}* align 8) {{\n}}\n");
+    let parts = ["c\"index out of bounds\"", "bitcast { i32 }* %ours.2 to i8*", ", i64 19, "];
+    assert_has(&module(&function), &parts);
+}
+
+#[test]
+fn what_threads_meet_in_is_convergent() {
+    let call = |text| format!("  call void asm sideeffect \"{text}\", \"r\"(i32 %1), !srcloc !9");
+    let parts =
+        ["(i32 %1) convergent, !srcloc", "kernel() convergent {", "unnamed_addr convergent #1"];
+    assert_has(&with_body(&call("barrier.sync $0;")), &parts);
+    assert_kept(&call("nanosleep.u32 $0;"));
+}
+
+#[test]
+fn what_cannot_be_mended_is_refused_with_its_function() {
+    for (body, operation) in [(OVERFLOW, "`*` of `i128`"), ("  %1 = frem half %a, %b", "frem half")]
+    {
+        let text = mend(&with_body(body)).unwrap_err().to_string();
+        assert!(text.contains(operation) && text.ends_with("in users::kernel"), "{text}");
+    }
+}
+
+#[test]
+fn a_cast_that_has_become_undefined_is_refused_where_it_shows() {
+    for body in ["  ret i32 undef", "  %2 = add i8 %1, undef", "  %2 = mul nuw i64 undef, %1"] {
+        assert!(mend(&with_body(body)).unwrap_err().to_string().contains("const {"), "{body}");
+    }
+    assert_kept("  store i32 undef, i32* %1, align 4\n  ret { i32, i32 } { i32 0, i32 undef }");
+    let uninit = format!("define i32 {}() {{\n  ret i32 undef\n}}\n", cores("3mem6uninit"));
+    assert!(mend(&module(&uninit)).is_ok());
+}
+
+#[test]
+fn a_repair_that_no_longer_finds_its_pattern_fails_the_build() {
+    for pattern in
+        ["panic_fmt", "o11rotate_left", "rotate_right", "15overflowing", "shl i64", "icmp slt"]
+    {
+        let result = mend(&module("").replace(pattern, "new"));
+        assert!(result.is_err(), "{pattern}");
+    }
+    let unstored = with_body("  %1 = call i8 @llvm.ctpop.i8(i8 %0)\n  ret i8 %1");
+    assert!(matches!(mend(&unstored), Err(Error::PatternGone(_))));
+    assert!(mend("").unwrap_err().to_string().contains("use warpsync_kernels as _"));
+}
+
+#[test]
+fn the_casts_are_for_the_modules_target() {
+    let target = "target datalayout = \"e\"\ntarget triple = \"nvptx64\"\n";
+    assert!(library::casts(&format!("; first\n{target}@a = global i8 0")).starts_with(target));
+}

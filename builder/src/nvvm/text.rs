@@ -23,6 +23,12 @@ impl<'a> Function<'a> {
         start.ends_with("_4core") && (is_copy || start.starts_with("_RINvNtC"))
     }
 
+    /// Whether `core` is the first crate that its path names.
+    pub fn is_in_core(&self) -> bool {
+        let crate_name = self.symbol.split_once("Cs").and_then(|(_, rest)| rest.split_once('_'));
+        crate_name.is_some_and(|(_, name)| name.starts_with("4core"))
+    }
+
     /// The text before the parameters, and each of those as a call would pass it on.
     pub fn signature(&self) -> (&'a str, Vec<String>) {
         let open = self.header.find(" @").unwrap_or_default() + self.symbol.len() + 2;

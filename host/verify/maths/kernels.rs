@@ -28,17 +28,10 @@ macro_rules! functions {
     };
 }
 
-/// What `as i8` gives, but under Rust-CUDA that cast does not saturate.
-#[inline(always)]
-fn small(number: impl Into<f64>) -> i32 {
-    let number = number.into();
-    if number.is_nan() { 0 } else { number.clamp(-128.0, 127.0) as i32 }
-}
-
 functions!(FUNCTIONS, single: f32, double: f64; { |x, y|
     floor = x.floor(); ceil = x.ceil(); round = x.round(); round_ties_even = x.round_ties_even();
     trunc = x.trunc(); fract = x.fract(); sqrt = x.sqrt(); mul_add = x.mul_add(y, -(x * y));
-    div_euclid = x.div_euclid(y); rem_euclid = x.rem_euclid(y); powi = x.powi(small(y));
+    div_euclid = x.div_euclid(y); rem_euclid = x.rem_euclid(y); powi = x.powi(i32::from(y as i8));
     rsqrt = x.rsqrt(); cbrt = x.cbrt(); hypot = x.hypot(y); powf = x.powf(y);
     exp = x.exp(); exp2 = x.exp2(); exp_m1 = x.exp_m1();
     ln = x.ln(); log2 = x.log2(); log10 = x.log10(); ln_1p = x.ln_1p(); log = x.log(y);

@@ -118,6 +118,7 @@ fn gpu() -> Device {
 }
 
 #[test]
+#[cfg_attr(feature = "rust-cuda", ignore = "the interpreter refuses the PTX of Rust-CUDA")]
 fn from_the_ptx() {
     check_all(Device::interpreter, Effort { launches: 2, blocks: 1, is_optimized: true });
 }

@@ -82,16 +82,19 @@ fn from_the_source() -> warpsync::Result<()> {
 }
 
 #[test]
+#[cfg_attr(feature = "rust-cuda", ignore = "the interpreter refuses the PTX of Rust-CUDA")]
 fn from_the_ptx_for_sm_75() -> warpsync::Result<()> {
     check_on_the_cpu(|| Device::interpreter().with_target(75))
 }
 
 #[test]
+#[cfg_attr(feature = "rust-cuda", ignore = "the interpreter refuses the PTX of Rust-CUDA")]
 fn from_the_ptx_for_sm_80() -> warpsync::Result<()> {
     check_on_the_cpu(|| Device::interpreter().with_target(80))
 }
 
 #[test]
+#[cfg_attr(feature = "rust-cuda", ignore = "the interpreter refuses the PTX of Rust-CUDA")]
 fn in_a_cluster_from_the_source_and_from_the_ptx_for_sm_90() {
     check(cases::clustered(), Device::simulator, |_| vec![2]);
     check(cases::clustered(), Device::interpreter, |_| vec![2]);
