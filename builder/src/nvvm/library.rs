@@ -1,4 +1,4 @@
-//! What is linked in only after LLVM 7's passes: libdevice's remainders, and the casts between address spaces.
+//! The functions that a module gets only after LLVM 7's passes.
 
 use warpsync_module::names::{GLOBAL_POINTER, SHARED_ADDRESS};
 
@@ -19,25 +19,65 @@ declare double @__nv_fmod(double, double) nounwind readnone
     )
 }
 
-/// A module for the same target as this one. In a branch that never runs, LLVM 7 would join two casts
-/// into one from global to shared memory, which libnvvm refuses.
-pub fn casts(module: &str) -> String {
-    let target = Vec::from_iter(module.lines().filter(|line| line.starts_with("target ")).take(2));
-    format!(
-        "{}
-define linkonce_odr i8* @{GLOBAL_POINTER}(i64 %address) alwaysinline nounwind readnone {{
+/// Defines what an optimized module declares and libnvvm does not have.
+pub fn complete(module: &str) -> String {
+    let mut output = module.to_owned();
+    for line in module.lines().filter(|line| line.starts_with("declare ")) {
+        let Some((name, _)) = line.split_once('@').and_then(|(_, rest)| rest.split_once('('))
+        else {
+            continue;
+        };
+        if let Some(definition) = cast(name) {
+            output = output.replacen(line, &definition, 1);
+        } else if let Some(definition) = overflow(name) {
+            let calls = output.replacen(line, &definition, 1);
+            output = calls.replace(&format!("@{name}("), &format!("@\"warpsync.{name}\"("));
+        }
+    }
+    output
+}
+
+/// In a branch that never runs, LLVM 7 would join two of these into a cast from global to shared
+/// memory, which libnvvm refuses.
+fn cast(name: &str) -> Option<String> {
+    match name {
+        GLOBAL_POINTER => Some(format!(
+            "define internal i8* @{name}(i64 %address) alwaysinline nounwind readnone {{
   %global = inttoptr i64 %address to i8 addrspace(1)*
   %generic = addrspacecast i8 addrspace(1)* %global to i8*
   ret i8* %generic
-}}
-define linkonce_odr i32 @{SHARED_ADDRESS}(i8* %generic) alwaysinline nounwind readnone {{
+}}"
+        )),
+        SHARED_ADDRESS => Some(format!(
+            "define internal i32 @{name}(i8* %generic) alwaysinline nounwind readnone {{
   %shared = addrspacecast i8* %generic to i8 addrspace(3)*
   %address = ptrtoint i8 addrspace(3)* %shared to i32
   ret i32 %address
-}}
-!nvvmir.version = !{{!0}}
-!0 = !{{i32 2, i32 0}}
-",
-        target.join("\n")
-    )
+}}"
+        )),
+        _ => None,
+    }
+}
+
+/// LLVM 7 makes these of a comparison with a wide result. libnvvm has them only for three widths.
+fn overflow(name: &str) -> Option<String> {
+    let (kind, bits) = name.strip_prefix("llvm.")?.split_once(".with.overflow.i")?;
+    let bits: u32 = bits.parse().ok().filter(|bits| ![16, 32, 64].contains(bits))?;
+    let (sign, operation) = kind.split_at(1);
+    let widen = if sign == "s" { "sext" } else { "zext" };
+    let (narrow, wide) =
+        (format!("i{bits}"), format!("i{}", (2 * bits).next_power_of_two().max(32)));
+    Some(format!(
+        "define internal {{ {narrow}, i1 }} @{name}({narrow} %a, {narrow} %b) alwaysinline nounwind readnone {{
+  %left = {widen} {narrow} %a to {wide}
+  %right = {widen} {narrow} %b to {wide}
+  %whole = {operation} {wide} %left, %right
+  %wrapped = trunc {wide} %whole to {narrow}
+  %back = {widen} {narrow} %wrapped to {wide}
+  %differs = icmp ne {wide} %back, %whole
+  %first = insertvalue {{ {narrow}, i1 }} undef, {narrow} %wrapped, 0
+  %both = insertvalue {{ {narrow}, i1 }} %first, i1 %differs, 1
+  ret {{ {narrow}, i1 }} %both
+}}"
+    ))
 }

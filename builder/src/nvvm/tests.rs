@@ -168,7 +168,21 @@ fn a_repair_that_no_longer_finds_its_pattern_fails_the_build() {
 }
 
 #[test]
-fn the_casts_are_for_the_modules_target() {
-    let target = "target datalayout = \"e\"\ntarget triple = \"nvptx64\"\n";
-    assert!(library::casts(&format!("; first\n{target}@a = global i8 0")).starts_with(target));
+fn what_libnvvm_lacks_is_defined_and_nothing_else() {
+    let overflow = |kind, bits| format!("@llvm.{kind}.with.overflow.i{bits}(i{bits}, i{bits})");
+    let [product, sum, known] = [overflow("umul", 8), overflow("sadd", 24), overflow("umul", 16)];
+    let module =
+        format!("  call {product}\ndeclare x {product}\ndeclare x {sum}\ndeclare x {known}\n");
+    let whole = library::complete(&(module + &library::declarations()));
+    for part in [
+        "  call @\"warpsync.llvm.umul.with.overflow.i8\"(",
+        "define internal { i8, i1 } @\"warpsync.llvm.umul.with.overflow.i8\"(",
+        "%right = zext i8 %b to i32\n  %whole = mul i32",
+        "%right = sext i24 %b to i64\n  %whole = add i64",
+        "define internal i8* @warpsync_global_pointer(",
+        "define internal i32 @warpsync_shared_address(",
+    ] {
+        assert!(whole.contains(part), "`{part}` is not in:\n{whole}");
+    }
+    assert_eq!(whole.matches("declare ").count(), 3, "{whole}");
 }

@@ -1,8 +1,8 @@
 //! Turns the mended module into PTX, with the LLVM 7 and the libnvvm that Rust-CUDA itself needs.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use cuda_builder::{CudaBuilder, DebugInfo, LIBDEVICE_BITCODE, NvvmOption, NvvmProgram};
 
@@ -52,27 +52,27 @@ impl Backend {
 
     /// The files stay beside `stem`.
     pub fn compile(&self, mended: &str, stem: &Path) -> Result<String, Error> {
-        let [input, optimized] = ["mended.ll", "optimized"].map(|it| stem.with_extension(it));
+        let [input, bitcode, text] =
+            ["mended.ll", "bc", "optimized.ll"].map(|it| stem.with_extension(it));
         let folder = stem.parent().unwrap_or(stem);
-        let optimize = |text: &str, passes: &str| {
-            write(&input, text)?;
+        let opt = |from: &Path, passes: &str, to: &Path| {
             let mut opt = Command::new(&self.opt);
             opt.args(OPTIONS.split_whitespace()).args(passes.split_whitespace());
-            answer(opt.arg(&input).arg("-o").arg(&optimized)).map_err(|it| it.llvm("opt", folder))
+            answer(opt.arg(from).arg("-o").arg(to)).map_err(|it| it.llvm("opt", folder))
         };
-        let passes = &env::var("PASSES").unwrap_or(PASSES.into());
+        write(&input, mended)?;
         if mended.lines().any(races::begins) {
-            optimize(mended, BEFORE_RACES)?;
-            optimize(&races::make_volatile(&read(&optimized)?)?, passes)?;
-        } else {
-            optimize(mended, passes)?;
+            opt(&input, BEFORE_RACES, &text)?;
+            write(&input, &races::make_volatile(&read(&text)?)?)?;
         }
-        let bitcode = fs::read(&optimized).map_err(Error::io(&optimized))?;
+        opt(&input, PASSES, &bitcode)?;
+        // Inlining has made the names of values very long.
+        opt(&bitcode, "-discard-value-names -S", &text)?;
+        let module = library::complete(&read(&text)?);
         let failed = |cause: String| Error::Compile(cause).llvm("libnvvm", folder);
         let program = NvvmProgram::new().map_err(|error| failed(error.to_string()))?;
-        let ptx = (program.add_module(&bitcode, "kernels".into()))
+        let ptx = (program.add_module(module.as_bytes(), "kernels".into()))
             .and_then(|()| program.add_lazy_module(LIBDEVICE_BITCODE, "libdevice".into()))
-            .and_then(|()| program.add_module(library::casts(mended).as_bytes(), "casts".into()))
             .and_then(|()| program.verify())
             .and_then(|()| program.compile(&self.options))
             .map_err(|error| {

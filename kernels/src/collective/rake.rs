@@ -81,14 +81,14 @@ impl<'a, T: Plain> Rake<'a, T> {
     }
 
     #[inline(always)]
-    fn own_place(self) -> u32 {
+    fn own_place(self) -> usize {
         self.runs.place_of(self.block.rank() as u32)
     }
 
     /// One word of each of the `N` values from `place`.
     #[inline(always)]
-    fn words<const N: usize>(self, place: u32, word: usize) -> View<'a, [u32; N]> {
-        let start = place as usize + self.runs.word_step() * word;
+    fn words<const N: usize>(self, place: usize, word: usize) -> View<'a, [u32; N]> {
+        let start = place + self.runs.word_step() * word;
         debug_assert!(start + N <= self.values.len());
         // SAFETY: every caller has the place of a thread of the block, or of a whole quad of them,
         // and `values` has the words of all those. A check would break up the wide accesses.
@@ -96,7 +96,7 @@ impl<'a, T: Plain> Rake<'a, T> {
     }
 
     #[inline(always)]
-    fn get<const N: usize>(self, place: u32) -> [T; N] {
+    fn get<const N: usize>(self, place: usize) -> [T; N] {
         let mut values = [T::zeroed(); N];
         for word in 0..words_in::<T>() {
             let words = self.words::<N>(place, word).read(0);
@@ -106,7 +106,7 @@ impl<'a, T: Plain> Rake<'a, T> {
     }
 
     #[inline(always)]
-    fn set<const N: usize>(self, place: u32, values: [T; N]) {
+    fn set<const N: usize>(self, place: usize, values: [T; N]) {
         for word in 0..words_in::<T>() {
             self.words::<N>(place, word).write(0, each(|item| word_of(&values[item], word)));
         }
@@ -119,8 +119,8 @@ impl<'a, T: Plain> Rake<'a, T> {
         self,
         run: u32,
         writes: bool,
-        of_four: impl Fn(Option<T>, u32, Quad<T>) -> T,
-        of_one: impl Fn(Option<T>, u32, T) -> T,
+        of_four: impl Fn(Option<T>, usize, Quad<T>) -> T,
+        of_one: impl Fn(Option<T>, usize, T) -> T,
     ) -> T {
         let (runs, run) = self.runs.afresh(run);
         let (size, quads) = (self.block.size() as u32, runs.quads());

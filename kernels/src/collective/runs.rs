@@ -79,21 +79,22 @@ impl Runs {
     /// An exact block has the first quads of all runs, then the second, so that warp 0 needs one
     /// address. For any other, that step would take a register; it permutes each warp's quads instead.
     #[inline(always)]
-    pub(super) fn place(self, run: u32, quad: u32) -> u32 {
+    pub(super) fn place(self, run: u32, quad: u32) -> usize {
         match self.block.is_exact() {
-            true => quad * self.rows() * (32 >> self.power) + 4 * run,
-            false => self.permuted(run << self.power) ^ (4 * quad),
+            // From a sum of 32 bits, libnvvm would keep each quad's address in a register of its own.
+            true => (quad * self.rows() * (32 >> self.power)) as usize + (4 * run) as usize,
+            false => (self.permuted(run << self.power) ^ (4 * quad)) as usize,
         }
     }
 
     /// Where the value of `rank` starts.
     #[inline(always)]
-    pub(super) fn place_of(self, rank: u32) -> u32 {
+    pub(super) fn place_of(self, rank: u32) -> usize {
         let quad = match self.block.is_exact() {
             true => self.place(self.of(rank), rank / 4 % self.quads()),
-            false => self.permuted(rank / 4),
+            false => self.permuted(rank / 4) as usize,
         };
-        quad + rank % 4
+        quad + (rank % 4) as usize
     }
 
     #[inline(always)]

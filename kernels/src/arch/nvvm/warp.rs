@@ -101,7 +101,7 @@ pub(crate) fn redux(mask: u32, value: u32, kind: Redux) -> u32 {
 }
 
 #[inline(always)]
-#[track_caller]
 pub(crate) fn any(mask: u32, predicate: bool) -> bool {
-    ballot(mask, predicate) != 0
+    // SAFETY: see the module's note.
+    unsafe { warp::warp_vote_any(mask, predicate) }
 }
