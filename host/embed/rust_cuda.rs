@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use warpsync_build::rust_cuda::build;
 use warpsync_build::rust_cuda::cuda_builder::CudaBuilder;
 
@@ -50,11 +50,13 @@ fn write_crate(at: &Path, name: &str, module: &Shipped, root: &Path) -> Result<(
     write_if_new(&at.join("lib.rs"), "extern crate shipped;\n")?;
     // The user's versions hold here too. Cargo prunes the copy, so a second one shows a change.
     let mut locks = at.ancestors().skip(1).map(|above| above.join("Cargo.lock"));
-    if let Some(lock) = locks.find(|lock| lock.is_file()) {
-        println!("cargo::rerun-if-changed={}", lock.display());
-        if write_if_new(&at.join("whole.lock"), &source::read(&lock)?)? {
-            fs::copy(lock, at.join("Cargo.lock"))?;
-        }
+    let lock = locks.find(|lock| lock.is_file()).context(
+        "the `rust-cuda` feature needs the target folder to lie below your Cargo.lock and \
+         .cargo/config.toml: unset CARGO_TARGET_DIR",
+    )?;
+    println!("cargo::rerun-if-changed={}", lock.display());
+    if write_if_new(&at.join("whole.lock"), &source::read(&lock)?)? {
+        fs::copy(lock, at.join("Cargo.lock"))?;
     }
     Ok(())
 }

@@ -18,6 +18,20 @@ pub fn begins(line: &str) -> bool {
     line.split_once('"').is_some_and(|(_, text)| text.contains(ALLOW))
 }
 
+/// The symbols that a line names, each with whether it is called or defined there.
+pub fn symbols(line: &str) -> impl Iterator<Item = (&str, bool)> {
+    line.split('@').skip(1).map(|rest| {
+        let (name, after) = (name(rest), rest.trim_start_matches('"'));
+        (name, after[name.len()..].trim_start_matches('"').starts_with('('))
+    })
+}
+
+/// The functions that a pointer may lead to. Only one that Rust named can be there.
+pub fn behind_pointers(module: &str) -> impl Iterator<Item = &str> {
+    let named = module.lines().filter(|line| !line.starts_with(['!', ';'])).flat_map(symbols);
+    named.filter(|&(name, is_called)| !is_called && name.starts_with("_R")).map(|(name, _)| name)
+}
+
 /// Rewrites a module that has been through [`PREPARATION`].
 ///
 /// A function that was not inlined, and that a closure may call, is volatile for all its callers.
@@ -56,11 +70,7 @@ pub fn make_volatile(module: &str) -> Result<String, Error> {
             racing.insert(number);
             match callee(line).map(|callee| callee.strip_prefix('@')) {
                 Some(Some(callee)) => to_visit.push(((callee, ""), 1)),
-                // Only a function that Rust named can be behind a pointer.
-                Some(None) => {
-                    let targets = functions().filter(|(function, _)| function.starts_with("_R"));
-                    to_visit.extend(targets.map(|first| (first, 1)));
-                }
+                Some(None) => to_visit.extend(behind_pointers(module).map(|it| ((it, ""), 1))),
                 None => {}
             }
         }
@@ -95,7 +105,7 @@ fn blocks<'a>(lines: &[&'a str]) -> HashMap<Label<'a>, Vec<usize>> {
 fn name(text: &str) -> &str {
     match text.strip_prefix('"') {
         Some(quoted) => quoted.split('"').next(),
-        None => text.split([' ', ',', ':', '(']).next(),
+        None => text.split([' ', ',', ':', '(', ')', ']']).next(),
     }
     .unwrap_or_default()
 }
@@ -125,7 +135,8 @@ fn volatile(line: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     /// Each line that must change ends in `; racing`.
-    const MODULE: &str = r#"define ptx_kernel void @kernel(ptr %p) {
+    const MODULE: &str = r#"@table = constant [1 x ptr] [ptr @_Rclosure]
+define ptx_kernel void @kernel(ptr %p) {
 start:
   %before = load i32, ptr %p
   call void asm sideeffect "// warpsync.races.allow", "~{memory}"()
@@ -134,7 +145,7 @@ start:
 after:
   call void asm sideeffect "// warpsync.races.check", "~{memory}"()
   store i32 0, ptr %p
-  call void @plain(ptr %p)
+  call void @_Rplain(ptr %p)
   ret void
 
 "a loop":
@@ -158,7 +169,7 @@ define internal void @_Rclosure() {
   store i32 1, ptr null ; racing
   ret void
 }
-define void @plain(ptr %p) {
+define void @_Rplain(ptr %p) {
   store i32 1, ptr %p
   ret void
 }

@@ -7,6 +7,7 @@ mod counts;
 mod floats;
 pub mod library;
 mod panics;
+pub mod races;
 #[cfg(test)]
 mod tests;
 mod text;

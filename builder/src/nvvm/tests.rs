@@ -1,6 +1,6 @@
 //! Each rewrite, on a small text in LLVM 7's form.
 
-use super::{library, mend};
+use super::{library, mend, races};
 use crate::Error;
 
 /// The symbol of a function of `core`.
@@ -185,4 +185,24 @@ fn what_libnvvm_lacks_is_defined_and_nothing_else() {
         assert!(whole.contains(part), "`{part}` is not in:\n{whole}");
     }
     assert_eq!(whole.matches("declare ").count(), 3, "{whole}");
+}
+
+#[test]
+fn only_what_a_kernel_with_a_race_can_reach_is_prepared() {
+    let function = |(name, body)| format!("define void @{name}() convergent #0 {{\n  {body}\n}}\n");
+    let functions = [
+        ("kernel", "call void @marked()\n  call void @beside()"),
+        ("marked", "call void asm \"// warpsync.races.allow\"()\n  call void @both()"),
+        ("beside", "ret void"),
+        ("both", "ret void"),
+        ("_Rpointed", "ret void"),
+        ("other", "call void @both()\n  call void @_Rown(void ()* @_Rpointed)"),
+        ("_Rown", "ret void"),
+    ];
+    let module = functions.map(function).concat() + "attributes #0 = { alwaysinline nounwind }\n";
+    let narrowed = races::narrow(&module);
+    let is_left = |name: &&str| narrowed.contains(&format!("@{name}() convergent optnone"));
+    assert!(functions.map(|it| it.0).into_iter().filter(is_left).eq(["other", "_Rown"]));
+    assert!(!narrowed.contains("alwaysinline"));
+    assert_eq!(races::widen(&narrowed), module);
 }

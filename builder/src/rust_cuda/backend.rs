@@ -10,6 +10,7 @@ use crate::Error;
 use crate::files::{read, write};
 use crate::llvm::races;
 use crate::nvvm::library;
+use crate::nvvm::races::{narrow, widen};
 use crate::toolchain::answer;
 
 /// libnvvm takes a struct that crosses a call apart into bytes, and a pointer in it loses its address
@@ -60,10 +61,12 @@ impl Backend {
             opt.args(OPTIONS.split_whitespace()).args(passes.split_whitespace());
             answer(opt.arg(from).arg("-o").arg(to)).map_err(|it| it.llvm("opt", folder))
         };
-        write(&input, mended)?;
         if mended.lines().any(races::begins) {
+            write(&input, &narrow(mended))?;
             opt(&input, BEFORE_RACES, &text)?;
-            write(&input, &races::make_volatile(&read(&text)?)?)?;
+            write(&input, &races::make_volatile(&widen(&read(&text)?))?)?;
+        } else {
+            write(&input, mended)?;
         }
         opt(&input, PASSES, &bitcode)?;
         // Inlining has made the names of values very long.
