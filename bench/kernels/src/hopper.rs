@@ -57,12 +57,12 @@ pub fn filter_in_bulk(
         full.at(block.rank()).init(32);
     }
     block.sync();
-    (0..2).for_each(load);
+    load(0);
     for tile in 0..tiles {
+        load(tile + 1);
         full.at(tile % 2).wait_for_phase(tile as u32 / 2);
         hash = filter(hash, block.rank(), stage(tile));
         block.sync();
-        load(tile + 2);
     }
     out.write(block.index() * THREADS + block.rank(), hash);
 }

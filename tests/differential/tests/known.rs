@@ -73,6 +73,11 @@ for_every_slot! {
     rotate_64_bits: |a: u64, b| [a.rotate_left(b as u32), a.rotate_right(b as u32)];
     shift_past_32_bits: |a: u64, b| { let by = a & (1 << 32 | 63); [if by < 64 { b >> by } else { 0 }, (b as u32).unbounded_shl(by.min(32) as u32).into()] };
     shift_past_16_bits: |a: u32, b| { let by = a & (1 << 16 | 15); if by < 16 { (b as u16) << by } else { 0 } };
+    count_assigned_twice: |a: u64, b| { let mut count = a.count_ones(); if b & 1 == 0 { count = (b as u8).leading_zeros() } [count, (a as u16).count_zeros()] };
+    narrow_products: |a: u8, b| [u32::from(a) * u32::from(b) > 255, (i32::from(a as i8) + i32::from(b as i8) + 128) as u32 > 255].map(u8::from);
+    wide_edges: |a: u128, b| a.wrapping_add(1 << 127) ^ a.rotate_left(b as u32) ^ b.rotate_right(200) ^ b << (a & 64) ^ a.isqrt();
+    wide_products: |a: i128, b| a.saturating_mul(b >> (a & 127)) ^ (b >> 64).checked_mul(-3).unwrap_or(7);
+    narrow_casts: |a: f32, b| [(a as u8).into(), (b as i8).into(), (a as u16).into(), b as i32];
     recursion: |a: u32, b| walk(if rarely(a) { 400 } else { a % 4 }, b);
     big_frame: |a: u32, b| if rarely(a) { through_16_kib(a, b) } else { a };
     call_by_pointer: |a: u32, b| STEPS[if rarely(a) { 2 } else { a as usize % 2 }](a, b);
