@@ -41,7 +41,7 @@ pub fn refuse_lost_casts(function: &Function) -> Result<(), Error> {
     const ARITHMETIC: &str = "add sub mul udiv sdiv urem srem and or xor shl lshr ashr";
     let is_lost = |line: &&str| match Assignment::of(line) {
         Some(it) => ARITHMETIC.split(' ').any(|known| known == it.operation),
-        None => line.starts_with("  ret i") && !line.contains('*') && !function.is_in_core(),
+        None => line.starts_with("  ret i") && !line.contains('*') && !function.is_in("core"),
     };
     let mut undefined = function.body.iter().filter(|line| line.contains(" undef"));
     match undefined.any(is_lost) {

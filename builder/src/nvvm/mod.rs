@@ -80,6 +80,7 @@ fn mended(function: &Function, notes: &mut Notes) -> Result<String, Error> {
         let new = floats::exact(line, function, notes)?;
         let new = new.or_else(|| counts.stored(line)).or_else(|| shifts.guarded(line, notes));
         let new = new.or_else(|| barriers::assembly(line));
+        let new = new.or_else(|| wide::assumption(line, function));
         output += new.as_deref().unwrap_or(line);
         output.push('\n');
     }

@@ -105,6 +105,15 @@ fn a_half_that_is_shifted_by_64_is_zero() {
 }
 
 #[test]
+fn only_our_own_assumptions_are_kept() {
+    let hint = format!("  call void {}(i1 zeroext %2, i8* %3)", cores("4hint16assert_unchecked"));
+    assert_kept(&hint);
+    assert!(!mend(&with_body("  call void @llvm.assume(i1 %2)")).unwrap().contains("assume"));
+    let ours = with_body(&hint).replace("5users", "16warpsync_kernels");
+    assert_has(&ours, &["{\n  call void @llvm.assume(i1 %2)\n}"]);
+}
+
+#[test]
 fn a_function_of_core_that_is_wrong_calls_ours() {
     assert_has(
         &module(""),

@@ -23,10 +23,10 @@ impl<'a> Function<'a> {
         start.ends_with("_4core") && (is_copy || start.starts_with("_RINvNtC"))
     }
 
-    /// Whether `core` is the first crate that its path names.
-    pub fn is_in_core(&self) -> bool {
+    /// Whether this is the first crate that its path names.
+    pub fn is_in(&self, wanted: &str) -> bool {
         let crate_name = self.symbol.split_once("Cs").and_then(|(_, rest)| rest.split_once('_'));
-        crate_name.is_some_and(|(_, name)| name.starts_with("4core"))
+        crate_name.is_some_and(|(_, name)| name.starts_with(&format!("{}{wanted}", wanted.len())))
     }
 
     /// The text before the parameters, and each of those as a call would pass it on.

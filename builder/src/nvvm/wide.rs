@@ -58,6 +58,17 @@ fn without_constant_shifts(line: &str) -> Option<String> {
     without_constant_shifts(&line).or(Some(line))
 }
 
+/// The line to have in place of this one. From an assumption about 128 bits, LLVM 7 draws wrong conclusions
+/// about their halves. So only those of `warpsync-kernels` are kept, which bound ranks and sizes.
+pub fn assumption(line: &str, function: &Function) -> Option<String> {
+    if line.starts_with("  call void @llvm.assume(") {
+        return Some(String::new());
+    }
+    let (_, arguments) = line.split_once("_4core4hint16assert_unchecked(i1 zeroext ")?;
+    let condition = *operands(arguments).first().filter(|_| function.is_in("warpsync_kernels"))?;
+    Some(format!("  call void @llvm.assume(i1 {condition})"))
+}
+
 /// With `overflow-checks`, the operator has the wrong test in place, with no function to replace.
 pub fn refuse_checked_products(function: &Function, notes: &mut Notes) -> Result<(), Error> {
     // Whether both words of the upper half are all ones, and both all zeros.

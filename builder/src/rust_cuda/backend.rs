@@ -16,7 +16,7 @@ use crate::toolchain::answer;
 /// libnvvm takes a struct that crosses a call apart into bytes, and a pointer in it loses its address
 /// space. It also leaves a loop over an array rolled, and the array in local memory. So all is inlined and
 /// unrolled first. `-O3` has passes that copy a barrier, and ones that change a function's parameters.
-const PASSES: &str = "-basicaa -scoped-noalias -sroa -early-cse -simplifycfg -lower-expect -inline \
+const PASSES: &str = "-nvvm-intr-range -basicaa -scoped-noalias -sroa -early-cse -simplifycfg -lower-expect -inline \
     -functionattrs -sroa -early-cse-memssa -jump-threading -correlated-propagation -simplifycfg \
     -instcombine -simplifycfg -loop-rotate -instcombine -indvars -loop-deletion -loop-unroll -sroa \
     -gvn -memcpyopt -sccp -instcombine -jump-threading -dse -adce -simplifycfg -globaldce";
@@ -24,7 +24,7 @@ const PASSES: &str = "-basicaa -scoped-noalias -sroa -early-cse -simplifycfg -lo
 const BEFORE_RACES: &str = "-inline -sroa -sccp -simplifycfg -globaldce -instnamer -S";
 /// LLVM 7 has other types than libnvvm for some intrinsics, and would refuse the module.
 const OPTIONS: &str = "-disable-verify -inline-threshold=100000 -unroll-runtime=false \
-    -unroll-allow-partial=false -globaldce";
+    -unroll-allow-partial=false -nvvm-intr-range-sm=75 -globaldce";
 
 pub struct Backend {
     opt: PathBuf,

@@ -8,9 +8,9 @@ use super::lexer::names_in;
 use super::module::Module;
 use crate::names;
 
-/// How LLVM's names for unnamed constants start. Any other variable is taken to be a `static` that
+/// How the compilers' names for unnamed constants start. Any other variable is taken to be a `static` that
 /// changes, unless a mark says that it does not.
-const CONSTANTS: [&str; 4] = ["anon_$_", "alloc_", "vtable_$_", "switch_$_table"];
+const CONSTANTS: [&str; 5] = ["anon_$_", "alloc_", "vtable_$_", "switch_$_table", "private$"];
 /// The variables of which each unit can have its own.
 const OURS: [&str; 4] = [names::FAULT_RECORD, names::FAULT_CLAIM, names::STACK, names::ZERO];
 
