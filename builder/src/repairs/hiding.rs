@@ -36,6 +36,19 @@ pub fn comparison(instruction: &Instruction) -> Option<String> {
     Some(format!(".reg .b{bits} %hidden; {} {hidden}", hide(Guard(None), "%hidden", value, bits)))
 }
 
+/// What follows the address of a frame, in a function that is no kernel. If it is called through a pointer,
+/// ptxas can read that address from a register for the whole warp, which it has not set.
+pub fn frame(instruction: &Instruction) -> Option<String> {
+    let [base, name] = instruction.operands[..] else { return None };
+    (instruction.operation() == "mov" && name.starts_with("__local_depot")).then(|| {
+        format!(
+            "{{ .reg .b32 %lane, %zero; .reg .b64 %own; mov.u32 %lane, %laneid; \
+             ld.const.b32 %zero, [{ZERO}]; and.b32 %lane, %lane, %zero; \
+             cvt.u64.u32 %own, %lane; add.s64 {base}, {base}, %own; }}"
+        )
+    })
+}
+
 /// What stands for `items::opaque` of this register. ptxas folds some operations on constants
 /// wrongly, which LLVM would have folded first if it had known them.
 pub fn constant<'a>(register: &'a str, flow: &Flow<'a, '_>) -> Option<String> {
@@ -92,6 +105,15 @@ mod tests {
         assert!(
             hidden("setp.eq.s32 p, x, 1; setp.lt.u32 p, x, 1; setp.lt.f32 p, x, y;").is_empty()
         );
+    }
+
+    #[test]
+    fn only_outside_a_kernel_does_a_frame_depend_on_the_lane() {
+        let code = "mov.u64 %SPL, __local_depot3; mov.u64 a, tile;";
+        assert_eq!(repaired(code).unwrap().matches("%own; }").count(), 1);
+        assert!(repaired(code).unwrap().contains("add.s64 %SPL, %SPL, %own;"));
+        let kernel = format!(".entry f() {{ {code} }}");
+        assert_eq!(crate::repairs::repair(&kernel).unwrap(), kernel);
     }
 
     #[test]

@@ -93,7 +93,8 @@ fn repair_function(function: &Function, edits: &mut Edits) -> ptx::Result<()> {
         if let Some(steps) = steps {
             edits.replace(statement.span.clone(), format!("{{ {steps} }}"));
         }
-        if let Some(after) = hiding::extremum(instruction, &flow) {
+        let frame = || hiding::frame(instruction).filter(|_| !function.is_kernel);
+        if let Some(after) = hiding::extremum(instruction, &flow).or_else(frame) {
             edits.insert(statement.span.end, format!("\n\t{after}"));
         }
     }

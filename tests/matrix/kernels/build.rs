@@ -121,7 +121,8 @@ fn main() -> io::Result<()> {
     // The host has all the kernels, and an image only those that run from it.
     println!("cargo::rustc-check-cfg=cfg(before_hopper, hopper)");
     if env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "nvptx64") {
-        let is_new = env::var("CARGO_ENCODED_RUSTFLAGS").is_ok_and(|flags| flags.contains("sm_90"));
+        let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+        let is_new = flags.contains("sm_90") || flags.contains("compute_90");
         println!("cargo::rustc-cfg={}", if is_new { "hopper" } else { "before_hopper" });
     }
     let (mut text, mut names) = (String::new(), Vec::new());
