@@ -96,12 +96,14 @@ fn report(
 /// `to` is valid for writes.
 #[inline(always)]
 unsafe fn copy_text<const N: usize>(to: *mut [u8; N], text: &str) {
-    for index in 0..text.len().min(N) as u32 {
+    let mut index = 0;
+    while index < text.len().min(N) as u32 {
         // SAFETY: both have this byte.
         unsafe {
             to.cast::<u8>().add(index as usize).write_volatile(*text.as_ptr().add(index as usize))
         };
-        // Keeps this cold loop rolled, so that it adds no registers to the kernel.
+        // These keep this cold loop rolled, in LLVM and in ptxas, so that it adds no registers to the kernel.
+        index = arch::opaque(index + 1);
         arch::sleep(0);
     }
 }
