@@ -49,7 +49,7 @@ pub fn mend(module: &str) -> Result<String, Error> {
     while let Some(line) = lines.next() {
         if line.starts_with("define ") {
             let body = lines.by_ref().take_while(|&line| line != "}").collect();
-            output += &mended(&Function::new(line, body)?, &mut notes)?;
+            output += &mended(&Function::new(module, line, body)?, &mut notes)?;
         // That list would be left with holes where our functions were.
         } else if !line.starts_with("!cg_nvvm_used") && !library::is_declared_here(line) {
             output += line;

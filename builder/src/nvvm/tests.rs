@@ -148,8 +148,10 @@ fn what_threads_meet_in_is_convergent() {
 fn what_cannot_be_mended_is_refused_with_its_function() {
     for (body, operation) in [(OVERFLOW, "`*` of `i128`"), ("  %1 = frem half %a, %b", "frem half")]
     {
-        let text = mend(&with_body(body)).unwrap_err().to_string();
-        assert!(text.contains(operation) && text.ends_with("in users::kernel"), "{text}");
+        let entry = "define void @sums() {\n  call void @_RNvCs2_5users6kernel()\n}\n";
+        let text = mend(&(with_body(body) + entry)).unwrap_err().to_string();
+        assert!(text.contains(operation), "{text}");
+        assert!(text.ends_with("in users::kernel, for the kernel `sums`"), "{text}");
     }
 }
 

@@ -1,18 +1,20 @@
 //! Reads functions and instructions as LLVM 7 prints them.
 
+use std::iter::successors;
+
 use crate::Error;
 
 pub struct Function<'a> {
+    module: &'a str,
     pub header: &'a str,
     pub symbol: &'a str,
     pub body: Vec<&'a str>,
 }
 
 impl<'a> Function<'a> {
-    pub fn new(header: &'a str, body: Vec<&'a str>) -> Result<Self, Error> {
-        let symbol = header.split_once(" @").and_then(|(_, rest)| rest.split_once('('));
-        let (symbol, _) = symbol.ok_or_else(|| Error::PatternGone(header.into()))?;
-        Ok(Self { header, symbol, body })
+    pub fn new(module: &'a str, header: &'a str, body: Vec<&'a str>) -> Result<Self, Error> {
+        let symbol = symbol_of(header).ok_or_else(|| Error::PatternGone(header.into()))?;
+        Ok(Self { module, header, symbol, body })
     }
 
     /// Whether it is the function of `core` with this mangled path, and not one inside that.
@@ -57,12 +59,24 @@ impl<'a> Function<'a> {
         })
     }
 
+    /// It names a kernel too, since the body of each has the same name.
     pub fn refusal(&self, operation: &str) -> Error {
-        Error::WrongUnderRustCuda {
-            operation: operation.into(),
-            function: format!("{:#}", rustc_demangle::demangle(self.symbol)),
-        }
+        let callers = successors(Some(self.symbol), |symbol| first_caller(self.module, symbol));
+        let kernel = callers.take(64).skip(1).find(|symbol| !symbol.starts_with("_R"));
+        let kernel = kernel.map(|name| format!(", for the kernel `{name}`")).unwrap_or_default();
+        let function = format!("{:#}{kernel}", rustc_demangle::demangle(self.symbol));
+        Error::WrongUnderRustCuda { operation: operation.into(), function }
     }
+}
+
+fn symbol_of(header: &str) -> Option<&str> {
+    Some(header.split_once(" @")?.1.split_once('(')?.0)
+}
+
+fn first_caller<'a>(module: &'a str, symbol: &str) -> Option<&'a str> {
+    let call = format!(" @{symbol}(");
+    let around = |(at, _)| symbol_of(&module[module[..at].rfind("\ndefine ")?..]);
+    module.match_indices(&call).filter_map(around).find(|&caller| caller != symbol)
 }
 
 /// A line such as `%3 = add i32 %1, %2, !dbg !7`.
