@@ -5,7 +5,7 @@ use warpsync_kernels::pipeline::load_bulk;
 use warpsync_kernels::scope::Block;
 use warpsync_kernels::*;
 
-use crate::overlap::{THREADS, TILE, filter, tile_of};
+use crate::overlap::{THREADS, TILE, filter};
 
 /// One cluster meets in each round. Before every 16th, another block adds 1 to a plain integer.
 #[kernel(max_threads = THREADS, cluster = BLOCKS, instances(<2>, <4>, <8>))]
@@ -46,10 +46,17 @@ pub fn filter_in_bulk(
     #[shared(2)] full: Shared<SplitBarrier<Block>>,
 ) {
     let (block, mut hash) = (block().exactly::<THREADS>(), 0);
+    let leads = block.warp().broadcast(block.rank() as u32) == 0;
+    let input = input.slice(block.index() * tiles * TILE..).slice(..tiles * TILE);
     let stage = |tile: usize| memory.slice(tile % 2 * TILE..).slice(..TILE);
     let load = |tile| {
-        if tile < tiles && block.rank() < 32 {
-            load_bulk(block.warp(), stage(tile), tile_of(input, tiles, tile), full.at(tile % 2));
+        if tile < tiles && leads {
+            load_bulk(
+                block.warp(),
+                stage(tile),
+                input.slice(tile * TILE..).slice(..TILE),
+                full.at(tile % 2),
+            );
             _ = full.at(tile % 2).arrive();
         }
     };
@@ -58,11 +65,12 @@ pub fn filter_in_bulk(
     }
     block.sync();
     load(0);
+    load(1);
     for tile in 0..tiles {
-        load(tile + 1);
         full.at(tile % 2).wait_for_phase(tile as u32 / 2);
         hash = filter(hash, block.rank(), stage(tile));
         block.sync();
+        load(tile + 2);
     }
     out.write(block.index() * THREADS + block.rank(), hash);
 }

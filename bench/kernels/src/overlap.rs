@@ -115,7 +115,7 @@ pub(crate) fn filter(mut hash: u32, rank: usize, tile: Shared<u32>) -> u32 {
 
 /// The block's tile with this number.
 #[inline(always)]
-pub(crate) fn tile_of(input: Global<u32>, tiles: usize, tile: usize) -> Global<u32> {
+fn tile_of(input: Global<u32>, tiles: usize, tile: usize) -> Global<u32> {
     let start = (block().index() * tiles + tile) * TILE;
     input.slice(start..start + TILE)
 }

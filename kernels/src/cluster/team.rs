@@ -1,10 +1,10 @@
 //! Reductions across a cluster.
 //!
 //! In the middle of each block's own reduction, its first thread pushes the total to every block, whose barrier
-//! counts the bytes. That needs no fence, which is nearly all the time of a cluster's barrier. The other threads
+//! counts the bytes. That needs no fence, which is nearly all the time of a cluster's barrier. The other warps
 //! wait at the block's barrier, which is cheaper than to have them all poll.
 //!
-//! Calls take turns with two sets of slots. A thread pushes only when it has read the last totals. So whoever
+//! Calls take turns with two sets of slots. A block pushes only when it has read the last totals. So whoever
 //! has a full set knows that the other is free everywhere.
 
 use super::{MOST_BLOCKS, cluster};
@@ -94,21 +94,26 @@ impl<'a, const THREADS: usize, T, More: Room> ClusterTeam<'a, THREADS, T, More> 
             total
         };
         self.block.fold_then(value, &op, |total| {
-            // Only ptxas knows the cluster's size. It drops the steps past that, but would keep a loop.
-            unroll::<MOST_BLOCKS>(|peer| {
-                for word in 0..words {
-                    if peer < cluster.blocks() {
-                        let to = slots.element(slot(word, cluster.block_rank()));
-                        // SAFETY: both are in shared memory, and the peer waits for this before it ends.
-                        unsafe {
-                            arch::push(to, word_of(&total, word), barrier.as_ptr(), peer as u32)
-                        };
+            if self.block.block().warp().lane() == 0 {
+                // Only ptxas knows the cluster's size. It drops the steps past that, but would keep a loop.
+                unroll::<MOST_BLOCKS>(|peer| {
+                    for word in 0..words {
+                        if peer < cluster.blocks() {
+                            let to = slots.element(slot(word, cluster.block_rank()));
+                            // SAFETY: both are in shared memory, and the peer waits for this before it ends.
+                            unsafe {
+                                arch::push(to, word_of(&total, word), barrier.as_ptr(), peer as u32)
+                            };
+                        }
                     }
-                }
-            });
-            // SAFETY: it is a barrier in shared memory.
-            unsafe { arch::expect_bytes(barrier.as_ptr(), (4 * words * cluster.blocks()) as u32) };
-            _ = barrier.arrive();
+                });
+                // SAFETY: it is a barrier in shared memory.
+                unsafe {
+                    arch::expect_bytes(barrier.as_ptr(), (4 * words * cluster.blocks()) as u32)
+                };
+                _ = barrier.arrive();
+            }
+            // The whole warp waits. One that has split is slow at the block's barrier.
             barrier.wait_for_phase(phase);
             let mut all = of_block(0);
             unroll::<MOST_BLOCKS>(|rank| {

@@ -308,7 +308,8 @@ impl<'a> Team<'a> {
         (starting(initial, carry, &op), starting(initial, total, &op))
     }
 
-    /// A fold for every thread, whose total rank 0 first passes through `then`, while the others wait.
+    /// A fold for every thread, whose total warp 0 first passes through `then`, while the others wait.
+    /// Only its lane 0 has the total.
     #[inline(always)]
     #[track_caller]
     pub(super) fn fold_then<T: Plain>(
@@ -317,7 +318,6 @@ impl<'a> Team<'a> {
         op: &impl Operator<T>,
         then: impl FnOnce(T) -> T,
     ) -> T {
-        let then = |total| if self.block.warp().lane() == 0 { then(total) } else { total };
         if let Some(rake) = Rake::new(self, op, true) {
             return rake.fold(value, true, op, then);
         }
