@@ -1,4 +1,4 @@
-//! The functions that a module gets only after LLVM 7's passes.
+//! What a module gets only after LLVM 7's passes.
 
 use warpsync_module::names::{GLOBAL_POINTER, SHARED_ADDRESS};
 
@@ -21,7 +21,7 @@ declare double @__nv_fmod(double, double) nounwind readnone
 
 /// Defines what an optimized module declares and libnvvm does not have.
 pub fn complete(module: &str) -> String {
-    let mut output = module.to_owned();
+    let mut output = with_spaces_asked(module);
     for line in module.lines().filter(|line| line.starts_with("declare ")) {
         let Some((name, _)) = line.split_once('@').and_then(|(_, rest)| rest.split_once('('))
         else {
@@ -35,6 +35,24 @@ pub fn complete(module: &str) -> String {
         }
     }
     output
+}
+
+/// In a function that is not inlined, libnvvm can decide that a pointer to shared memory is none. So there
+/// the GPU is asked.
+fn with_spaces_asked(module: &str) -> String {
+    let mut is_internal = false;
+    let asked = module.split_inclusive('\n').map(|line| {
+        if line.starts_with("define ") {
+            is_internal = line.starts_with("define internal ");
+        }
+        match line.split_once("call i1 @llvm.nvvm.isspacep.shared(").filter(|_| is_internal) {
+            Some((start, rest)) => {
+                format!("{start}call i1 asm \"isspacep.shared $0, $1;\", \"=b,l\"({rest}")
+            }
+            None => line.into(),
+        }
+    });
+    asked.collect()
 }
 
 /// In a branch that never runs, LLVM 7 would join two of these into a cast from global to shared

@@ -217,3 +217,11 @@ fn only_what_a_kernel_with_a_race_can_reach_is_prepared() {
     assert!(!narrowed.contains("alwaysinline"));
     assert_eq!(races::widen(&narrowed), module);
 }
+
+#[test]
+fn only_in_a_kernel_does_libnvvm_work_out_a_pointers_memory() {
+    let test = "  %1 = call i1 @llvm.nvvm.isspacep.shared(i8* %0)\n}\n";
+    let kernel = format!("define void @kernel() {{\n{test}");
+    let whole = library::complete(&format!("define internal void @apart() {{\n{test}{kernel}"));
+    assert!(whole.ends_with(&format!("$1;\", \"=b,l\"(i8* %0)\n}}\n{kernel}")), "{whole}");
+}
