@@ -36,6 +36,10 @@ OURS = {
     "linked-lock-guard": "`lock_guard`",
     "linked-lock-and-unlock": "`warpsync_mutex_lock`",
     "word-count/warpsync": "`GlobalMap`",
+    "bulk-pipeline/warpsync": "`load_bulk`",
+    "split": "`Pipeline::split`",
+    "cp.async": "`Pipeline::run`, by `cp.async`",
+    "plain-launches": "Without `dependent`",
     "warpsync": "warpsync",
 }
 PEERS = {
