@@ -12,6 +12,8 @@ import sys
 from pathlib import Path
 
 DECLARATION = re.compile(r'#\[link_name = "(llvm\.[^"]+)"\][^(]*(?:\(crate\))?[^(]*\(([^)]*)\)(?: -> ([^;]+))?;')
+# In a macro's table, one that takes and gives nothing.
+BARE = re.compile(r'" = "(llvm\.[^"]+)";')
 TYPES = {"": "void", "bool": "i1", "u32": "i32", "u64": "i64", "f32": "float", "f64": "double", "*const u8": "i8*"}
 HEADER = """
 target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
@@ -46,7 +48,7 @@ def compiles_to_instructions(nvvm: ctypes.CDLL, module: str) -> bool:
 def main() -> None:
     nvvm = ctypes.CDLL(sys.argv[1])
     source = "".join(Path(file).read_text(encoding="utf-8") for file in sys.argv[2:])
-    declarations = DECLARATION.findall(source)
+    declarations = DECLARATION.findall(source) + [(name, "", "") for name in BARE.findall(source)]
     if not declarations or len(declarations) != source.count('"llvm.'):
         sys.exit("error: an intrinsic is declared in a form that this script cannot read")
     unknown = [parts[0] for parts in declarations if not compiles_to_instructions(nvvm, caller(*parts))]

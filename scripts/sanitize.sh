@@ -21,19 +21,24 @@ trap 'jobs -p | xargs -r kill; rm -r "$logs"' EXIT
 
 declare -A runs
 for run in {memcheck,racecheck,synccheck}-sm{75,80,90}; do
-    excluded=()
+    excluded=() cases=()
     if [[ $run == racecheck-* ]]; then
         # It knows barriers, but not locks in shared memory. The simulator checks those kernels.
         excluded+=(kne={guards_in_shared_memory,exchange_across_latches,visit_shared_cells})
         excluded+=(kne={queue_in_shared_memory,bin_samples})
-        # It takes the atomic loads and stores of a hash table or a flag in shared memory for plain ones.
-        excluded+=(kne={sum_32_merge,tickets_in_cluster})
+        # It takes the atomic loads and stores of a hash table in shared memory for plain ones.
+        excluded+=(kne=sum_32_merge)
         # It sees no order from an arrival that a warp's lanes make in two branches.
         excluded+=(kne=hand_over_by_named_barriers)
     fi
     if [[ $run == racecheck-sm75 ]]; then
         # This image makes a split barrier of atomics, from which the tool sees no order either.
         excluded+=(kne={split_barrier_in_shared_memory,copy_three_ways,pipeline_of_roles,invert_in_bulk})
+    fi
+    if [[ $run == racecheck-sm90 ]]; then
+        # It takes an atomic flag there for a plain one too, and crashes if a cluster's kernel is excluded.
+        names=$("$program" verify --help | sed -n '/possible values: mutex/{s/.*: //; s/[],]//g; p}')
+        read -ra cases <<<"${names/ cluster-scope / }"
     fi
     if [[ $run == synccheck-* ]]; then
         # It objects when lanes reach a vote from two call sites, as an unaligned barrier allows.
@@ -47,7 +52,8 @@ for run in {memcheck,racecheck,synccheck}-sm{75,80,90}; do
     for kernels in "${excluded[@]}"; do options+=(--kernel-name-exclude "$kernels"); done
     # A whole warp and a short one.
     timeout "${SANITIZE_SECONDS:-600}" compute-sanitizer "${options[@]}" \
-        "$program" verify --device cuda --sm "${run##*-sm}" --grid 3 --block 45 >"$logs/$run" 2>&1 &
+        "$program" verify --device cuda --sm "${run##*-sm}" --grid 3 --block 45 "${cases[@]}" \
+        >"$logs/$run" 2>&1 &
     runs[$run]=$!
 done
 
