@@ -1,6 +1,7 @@
 //! A stage of a pipeline while it is loaded.
 
 use core::ops::Range;
+use core::ptr::NonNull;
 
 use super::bulk::{Barrier, load_whole, loads_whole};
 use super::copy::copy_share;
@@ -19,7 +20,8 @@ pub struct Stage<'a, T> {
     rank: usize,
     size: usize,
     /// The barrier that can count a bulk copy. Only producers have one: where all threads load, it gains nothing.
-    full: Option<&'a Barrier>,
+    /// It is untyped, so that a stage stays `UnwindSafe`.
+    full: Option<NonNull<()>>,
 }
 
 impl<'a, T: Plain> Stage<'a, T> {
@@ -30,7 +32,13 @@ impl<'a, T: Plain> Stage<'a, T> {
         size: usize,
         full: Option<&'a Barrier>,
     ) -> Self {
-        Self { view, rank, size, full }
+        Self { view, rank, size, full: full.map(|full| NonNull::from(full).cast()) }
+    }
+
+    #[inline(always)]
+    fn full(self) -> Option<&'a Barrier> {
+        // SAFETY: `new` made it of such a reference.
+        self.full.map(|full| unsafe { full.cast().as_ref() })
     }
 
     /// The number of elements.
@@ -55,7 +63,7 @@ impl<'a, T: Plain> Stage<'a, T> {
     /// The same bytes as elements of another type; see [`View::cast`](crate::View::cast).
     #[inline(always)]
     pub fn cast<U: Plain>(self) -> Option<Stage<'a, U>> {
-        Some(Stage::new(self.view.cast()?, self.rank, self.size, self.full))
+        Some(Stage::new(self.view.cast()?, self.rank, self.size, self.full()))
     }
 
     /// Copies `from` to the front, as [`copy_async`](super::copy_async) does. All the threads that
@@ -67,7 +75,7 @@ impl<'a, T: Plain> Stage<'a, T> {
     pub fn copy_from(self, from: Global<T>) {
         let to = self.view.slice(..from.len());
         let is_large = size_of::<T>() * from.len() > SMALL_SHARE * self.size;
-        match self.full.filter(|full| is_large && loads_whole(to, from, full)) {
+        match self.full().filter(|full| is_large && loads_whole(to, from, full)) {
             // SAFETY: just checked.
             Some(full) if self.rank == 0 => unsafe { load_whole(to, from, full) },
             Some(_) => {}

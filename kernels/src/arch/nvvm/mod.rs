@@ -4,7 +4,6 @@
 
 mod entry;
 mod library;
-mod panics;
 mod warp;
 mod wide;
 
