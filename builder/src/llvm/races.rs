@@ -1,6 +1,7 @@
 //! Makes the accesses inside `allow_race` volatile, so that neither LLVM nor ptxas hoists or merges
 //! them, and no cache keeps an old value for ever.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use warpsync_module::names::{ALLOW_RACES as ALLOW, CHECK_RACES as CHECK};
@@ -46,6 +47,7 @@ pub fn make_volatile(module: &str) -> Result<String, Error> {
     // Each block is visited for each number of closures that it can start inside of.
     let mut to_visit: Vec<(Label, u32)> = functions().map(|first| (first, 0)).collect();
     let (mut visited, mut racing) = (HashSet::new(), HashSet::new());
+    let pointed_to = LazyCell::new(|| Vec::from_iter(behind_pointers(module)));
     while let Some((block @ (function, _), mut depth)) = to_visit.pop() {
         if !block.1.is_empty() && !blocks.contains_key(&block) {
             return Err(Error::PatternGone(format!("{}:", block.1)));
@@ -70,7 +72,7 @@ pub fn make_volatile(module: &str) -> Result<String, Error> {
             racing.insert(number);
             match callee(line).map(|callee| callee.strip_prefix('@')) {
                 Some(Some(callee)) => to_visit.push(((callee, ""), 1)),
-                Some(None) => to_visit.extend(behind_pointers(module).map(|it| ((it, ""), 1))),
+                Some(None) => to_visit.extend(pointed_to.iter().map(|&it| ((it, ""), 1))),
                 None => {}
             }
         }
