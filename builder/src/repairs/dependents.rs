@@ -5,19 +5,18 @@
 
 use warpsync_module::ptx::{Edits, Statement, StatementKind};
 
+use super::flow::COMPUTATIONS;
 use super::paths::Paths;
 
 /// Whether it is as good before a wait as after. A clock is not.
 fn only_computes(statement: &Statement) -> bool {
-    const ARITHMETIC: &str =
-        "add sub mul mad div rem neg min max and or xor not shl shr bfe cvt cvta setp selp";
     match &statement.kind {
         StatementKind::Instruction(it) => match it.operation() {
             "ld" => it.has(&["param"]),
             "mov" => !it.operands.iter().any(|it| it.contains("clock") || it.contains("timer")),
             "bra" => true,
             "griddepcontrol" => it.guard.0.is_none(),
-            operation => ARITHMETIC.split(' ').any(|known| known == operation),
+            operation => COMPUTATIONS.split(' ').any(|known| known == operation),
         },
         kind => matches!(kind, StatementKind::Source(..) | StatementKind::Label(_)),
     }

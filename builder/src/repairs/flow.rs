@@ -6,10 +6,13 @@
 use std::collections::{HashMap, HashSet};
 
 use warpsync_module::names::OPAQUE;
-use warpsync_module::ptx::{Instruction, Statement, StatementKind, elements};
+use warpsync_module::ptx::{Instruction, Statement, StatementKind, elements, names_in};
 
 /// What ptxas sees through when it looks for a value's origin.
 const COPIES: [&str; 3] = ["mov", "cvt", "selp"];
+/// What reads nothing but its operands, which are no special registers.
+pub const COMPUTATIONS: &str =
+    "add sub mul mad div rem neg min max and or xor not shl shr bfe cvt cvta setp selp";
 /// What gives the same number, whatever the sign of a NaN that it reads.
 const ARITHMETIC: [&str; 17] = [
     "add", "sub", "mul", "fma", "mad", "div", "rcp", "sqrt", "rsqrt", "ex2", "lg2", "sin", "cos",
@@ -112,7 +115,7 @@ impl<'a, 'b> Flow<'a, 'b> {
         origins
     }
 
-    fn writers_of(&self, value: &str) -> impl Iterator<Item = &'b Instruction<'a>> {
+    pub fn writers_of(&self, value: &str) -> impl Iterator<Item = &'b Instruction<'a>> {
         self.writers.get(value).into_iter().flatten().copied()
     }
 
@@ -152,6 +155,22 @@ impl<'a, 'b> Flow<'a, 'b> {
             steps.insert(0, step);
         }
         steps
+    }
+
+    /// This register and all that it is computed from, through the instructions that pass a test.
+    pub fn sources(
+        &self,
+        register: &'a str,
+        passes: impl Fn(&Instruction) -> bool,
+    ) -> HashSet<&'a str> {
+        let (mut sources, mut pending) = (HashSet::new(), vec![register]);
+        while let Some(value) = pending.pop() {
+            if sources.insert(value) {
+                let steps = self.writers_of(value).filter(|it| passes(it));
+                pending.extend(steps.flat_map(|it| &it.operands[1..]).flat_map(|it| names_in(it)));
+            }
+        }
+        sources
     }
 
     /// Whether anything but float arithmetic reads it.

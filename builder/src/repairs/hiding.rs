@@ -49,6 +49,17 @@ pub fn frame(instruction: &Instruction) -> Option<String> {
     })
 }
 
+/// What goes before a branch, so that for all ptxas knows the lanes may part there.
+pub fn agreement(branch: &Instruction) -> String {
+    let steps = match (branch.guard.0, branch.operands[0]) {
+        (Some((taken, _)), _) => format!("setp.lt.xor.u32 {taken}, %lane, %zero, {taken};"),
+        (None, index) => format!("and.b32 %lane, %lane, %zero; xor.b32 {index}, {index}, %lane;"),
+    };
+    format!(
+        "{{ .reg .b32 %lane, %zero; mov.u32 %lane, %laneid; ld.const.b32 %zero, [{ZERO}]; {steps} }}\n\t"
+    )
+}
+
 /// What stands for `items::opaque` of this register. ptxas folds some operations on constants
 /// wrongly, which LLVM would have folded first if it had known them.
 pub fn constant<'a>(register: &'a str, flow: &Flow<'a, '_>) -> Option<String> {

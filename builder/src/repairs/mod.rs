@@ -6,6 +6,8 @@ mod dependents;
 mod flow;
 mod hiding;
 mod integers;
+mod joins;
+mod lanes;
 mod ledger;
 mod limits;
 #[cfg(any(test, feature = "rust-cuda"))]
@@ -14,6 +16,8 @@ mod paths;
 mod publishing;
 mod signs;
 mod stores;
+
+use std::collections::HashSet;
 
 use warpsync_module::manifest::Compiler;
 use warpsync_module::names;
@@ -49,8 +53,10 @@ pub fn finish(ptx: &str, compiler: Compiler, limits: &Limits) -> Result<String, 
 fn repair(ptx: &str) -> ptx::Result<String> {
     let (module, mut edits) = (Module::parse(ptx)?, Edits::default());
     bounds::add(&module, &mut edits);
+    let is_endless = |it: &&Function| it.directives.iter().any(|it| it.0 == ".noreturn");
+    let endless = module.functions().filter(is_endless).map(|it| it.name).collect();
     for function in module.functions() {
-        repair_function(function, &mut edits)?;
+        repair_function(function, &endless, &mut edits)?;
     }
     for item in &module.items {
         if item.name().is_some_and(|name| [names::FAULT_RECORD, names::FAULT_CLAIM].contains(&name))
@@ -71,7 +77,11 @@ fn repair(ptx: &str) -> ptx::Result<String> {
     Ok(edits.print(ptx))
 }
 
-fn repair_function(function: &Function, edits: &mut Edits) -> ptx::Result<()> {
+fn repair_function(
+    function: &Function,
+    endless: &HashSet<&str>,
+    edits: &mut Edits,
+) -> ptx::Result<()> {
     let body = function.body()?;
     let (flow, mut registers) = (Flow::new(&body), stores::Registers::new(function));
     for statement in &body {
@@ -99,6 +109,7 @@ fn repair_function(function: &Function, edits: &mut Edits) -> ptx::Result<()> {
         }
     }
     dependents::delay(&body, edits);
+    joins::secure(&body, function.is_kernel, &flow, endless, edits);
     publishing::add_guards(&body, function.is_kernel, edits);
     Ok(())
 }
