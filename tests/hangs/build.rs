@@ -6,7 +6,10 @@ mod rust_cuda;
 
 fn main() {
     cfg_select! {
-        feature = "rust-cuda" => rust_cuda::embed("kernels", "warpsync_ptx", &[75, 80]),
+        feature = "rust-cuda" => {
+            let lines = warpsync_build::rust_cuda::cuda_builder::DebugInfo::LineTables;
+            rust_cuda::embed_with(lines, "kernels".as_ref(), "warpsync_ptx", &[75, 80]);
+        }
         _ => warpsync_build::Builder::new("kernels").targets(&[75, 80]).embed(),
     }
 }

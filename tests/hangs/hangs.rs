@@ -14,7 +14,6 @@ use warpsync_hangs_kernels::*;
 static PTX: Ptx = warpsync::include_ptx!();
 const SOURCE: &str = include_str!("kernels/src/lib.rs");
 const LIMIT: Duration = Duration::from_millis(200);
-const HAS_LINES: bool = !cfg!(feature = "rust-cuda");
 
 /// The GPU, in the test's own process. The processes take turns, since each can fill the GPU.
 fn gpu() -> Option<Device> {
@@ -49,13 +48,11 @@ fn assert_each_wait_is_named(target: u32) {
     let waiting = |line: &str| Some(3 * line.split_once("// Waiting: ")?.1.parse::<u64>().ok()?);
     let expected = Vec::from_iter(SOURCE.lines().filter_map(waiting));
     assert_eq!(waits.iter().map(|wait| wait.threads).sum::<u64>(), expected.iter().sum());
-    if HAS_LINES {
-        waits.sort_by_key(|wait| wait.at.line);
-        assert_eq!(waits.len(), expected.len(), "{waits:#?}");
-        for (warp, wait) in (0..).zip(&waits) {
-            assert_eq!(Some(wait.threads), waiting(line_of(wait)), "{wait}");
-            assert!(wait.at.thread[0] / 32 == warp && wait.at.block[0] < 3, "{wait}");
-        }
+    waits.sort_by_key(|wait| wait.at.line);
+    assert_eq!(waits.len(), expected.len(), "{waits:#?}");
+    for (warp, wait) in (0..).zip(&waits) {
+        assert_eq!(Some(wait.threads), waiting(line_of(wait)), "{wait}");
+        assert!(wait.at.thread[0] / 32 == warp && wait.at.block[0] < 3, "{wait}");
     }
     assert!(matches!(device.synchronize(), Err(Error::DeviceLost { .. })));
 }
@@ -79,7 +76,7 @@ fn a_deadlock_that_fills_the_gpu_counts_every_waiter() {
     enqueue(launch.time_limit(LIMIT)).unwrap();
     let waits = waits_of(count.to_vec().map(drop));
     let [wait] = &waits[..] else { panic!("{waits:?}") };
-    assert!(!HAS_LINES || line_of(wait).contains("count.at(0).lock()"), "{wait}");
+    assert!(line_of(wait).contains("count.at(0).lock()"), "{wait}");
     assert_eq!(wait.threads, resident * 256 - 1);
 }
 

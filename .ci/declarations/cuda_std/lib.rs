@@ -27,7 +27,6 @@ pub mod warp {
         [unsafe fn sync_warp(mask: u32)]
         [unsafe fn warp_vote_ballot(mask: u32, predicate: bool) -> u32]
         [unsafe fn warp_vote_any(mask: u32, predicate: bool) -> bool]
-        [unsafe fn warp_match_any(mask: u32, value: u64) -> u32]
         [unsafe fn warp_reduce<T>(mask: u32, value: T, op: WarpReductionOp) -> T]
     }
 }

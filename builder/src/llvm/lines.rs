@@ -3,7 +3,10 @@
 //! A `.loc` says nothing of inlining. So each location in the IR is given a line number that stands
 //! for the user's frame of it, and those numbers are looked up again in the PTX.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::iter::successors;
+
+use warpsync_module::manifest::Compiler;
 
 use crate::Error;
 
@@ -70,15 +73,34 @@ impl<'a> Nodes<'a> {
         };
         units.filter_map(folder).collect()
     }
+
+    /// The files that hold functions of these crates. Rust-CUDA keeps no unit for each crate.
+    fn files(&self, crates: &[String]) -> Vec<String> {
+        let is_wanted = |function: &&&str| {
+            let scopes = successors(Some(**function), |inner| self.follow(inner, " scope: "));
+            let name = scopes.last().and_then(|outermost| field(outermost, "!DINamespace(name: "));
+            crates.iter().any(|wanted| name == Some(wanted))
+        };
+        let functions = self.0.values().filter(|node| node.starts_with("distinct !DISubprogram("));
+        let files = functions.filter(is_wanted).filter_map(|function| self.path(function));
+        Vec::from_iter(BTreeSet::from_iter(files))
+    }
 }
 
 /// The module with its lines replaced by numbers, and what those stand for.
-pub fn number(module: &str, library_crates: &[String]) -> Result<(String, Lines), Error> {
+pub fn number(
+    module: &str,
+    library_crates: &[String],
+    compiler: Compiler,
+) -> Result<(String, Lines), Error> {
     fn definition(line: &str) -> Option<(&str, &str)> {
         line.starts_with('!').then(|| line.split_once(" = "))?
     }
     let nodes = Nodes(module.lines().filter_map(definition).collect());
-    let library = nodes.folders(library_crates);
+    let library = match compiler {
+        Compiler::RustCuda => nodes.files(library_crates),
+        Compiler::Rustc => nodes.folders(library_crates),
+    };
     let has_locations = nodes.0.values().any(|node| node.contains("!DILocation(line: "));
     if !has_locations && module.lines().any(|line| line.starts_with(' ') && line.contains("!dbg !"))
     {
@@ -112,9 +134,8 @@ pub fn number(module: &str, library_crates: &[String]) -> Result<(String, Lines)
             .and_then(|(_, node)| Some((node, field(node, "!DILocation(line: ")?)))
         {
             Some((location, old)) => {
-                let mut frames = std::iter::successors(Some(location), |inner| {
-                    nodes.follow(inner, " inlinedAt: ")
-                });
+                let mut frames =
+                    successors(Some(location), |inner| nodes.follow(inner, " inlinedAt: "));
                 let new = frames.find_map(&mut own_place).unwrap_or(0);
                 output += &line.replacen(&format!("(line: {old}"), &format!("(line: {new}"), 1);
             }
@@ -153,4 +174,21 @@ impl Lines {
         }
         Ok(output)
     }
+}
+
+#[test]
+fn under_rust_cuda_a_librarys_files_are_known_by_its_functions() {
+    let module = r#"!1 = !DIFile(filename: "src/lock.rs", directory: "/library")
+!2 = !DIFile(filename: "src/lib.rs", directory: "/own")
+!3 = !DINamespace(name: "library", scope: null)
+!4 = !DINamespace(name: "own", scope: !3)
+!5 = distinct !DISubprogram(name: "wait", scope: !4, file: !1, line: 2)
+!6 = !DINamespace(name: "own", scope: null)
+!7 = distinct !DISubprogram(name: "kernel", scope: !6, file: !2, line: 8)
+!8 = !DILocation(line: 3, column: 4, scope: !5, inlinedAt: !9)
+!9 = distinct !DILocation(line: 9, column: 5, scope: !7)"#;
+    let (numbered, lines) = number(module, &["library".into()], Compiler::RustCuda).unwrap();
+    assert!(numbered.contains("!8 = !DILocation(line: 1000000000,"), "{numbered}");
+    let named = lines.name("\t.loc\t7 1000000000 4").unwrap();
+    assert_eq!(named, "\t.loc 1 9 5\n.file 1 \"/own/src/lib.rs\"\n");
 }

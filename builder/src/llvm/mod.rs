@@ -7,7 +7,7 @@
 mod fences;
 mod halves;
 mod libcalls;
-mod lines;
+pub(crate) mod lines;
 mod link;
 mod panics;
 pub(crate) mod races;
@@ -16,6 +16,7 @@ mod tools;
 
 use std::path::Path;
 
+use warpsync_module::manifest::Compiler;
 use warpsync_module::names;
 
 use crate::files::{read, write};
@@ -75,7 +76,8 @@ pub fn compile(
     // First what rustc would have run on each crate.
     let optimized = optimize("thinlto-pre-link<O3>,default<O3>")?;
     libcalls::require_no_remainder(&optimized)?;
-    let (optimized, lines) = lines::number(&optimized, library_crates.unwrap_or_default())?;
+    let (optimized, lines) =
+        lines::number(&optimized, library_crates.unwrap_or_default(), Compiler::Rustc)?;
     write(&work.join("optimized.ll"), &shifts::keep_tests(&optimized))?;
 
     let llc = |isa: u32| {
@@ -143,7 +145,7 @@ fn constants(module: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{libcalls, lines, mend, panics, races};
+    use super::{Compiler, libcalls, lines, mend, panics, races};
     use crate::Error;
 
     #[track_caller]
@@ -156,6 +158,7 @@ mod tests {
     fn each_pass_fails_when_its_pattern_is_gone() {
         let attributes = "attributes #0 = { cold noinline noreturn \"target-cpu\"=\"sm_75\" }";
         let mended = |function: &str| mend(&format!("{function}\n}}\n{attributes}"), "panic");
+        let number = |module| lines::number(module, &["core".into()], Compiler::Rustc);
         assert!(mended("define void @f() {").is_ok());
         is_gone(mend("attributes #0 = { cold never_returns }", "panic"), "noreturn");
         is_gone(mended("define float @_R_4half8binary164arch10f16_to_f32(i16 %i) {"), "f16_to_f32");
@@ -164,11 +167,8 @@ mod tests {
         is_gone(libcalls::routines(&["fmodf16", "fmod"]), "fmodf");
         is_gone(races::make_volatile("def @f() {\n  asm \"// warpsync.races.allow\"\n}"), "races");
         is_gone(races::make_volatile("define @f() {\n  br label %next\n}"), "next");
-        is_gone(
-            lines::number("  ret void, !dbg !1\n!1 = !Place(3)", &["core".into()]),
-            "DILocation",
-        );
-        is_gone(lines::number("!1 = !DILocation(line: 3)", &["core".into()]), "DICompileUnit");
+        is_gone(number("  ret void, !dbg !1\n!1 = !Place(3)"), "DILocation");
+        is_gone(number("!1 = !DILocation(line: 3)"), "DICompileUnit");
         is_gone(lines::Lines::default().name("  .loc 1 1000000000 0"), ".loc");
         assert!(libcalls::require_no_remainder("  %a = frem <2 x float> %b, %c").is_err());
     }

@@ -6,9 +6,11 @@ use std::process::Command;
 
 use cuda_builder::{CudaBuilder, DebugInfo, LIBDEVICE_BITCODE, NvvmOption, NvvmProgram};
 
+use warpsync_module::manifest::Compiler;
+
 use crate::Error;
 use crate::files::{read, write};
-use crate::llvm::races;
+use crate::llvm::{lines, races};
 use crate::nvvm::library;
 use crate::nvvm::races::{narrow, widen};
 use crate::toolchain::answer;
@@ -25,6 +27,10 @@ const BEFORE_RACES: &str = "-inline -sroa -sccp -simplifycfg -globaldce -instnam
 /// LLVM 7 has other types than libnvvm for some intrinsics, and would refuse the module.
 const OPTIONS: &str = "-disable-verify -inline-threshold=100000 -unroll-runtime=false \
     -unroll-allow-partial=false -nvvm-intr-range-sm=75 -globaldce";
+
+/// The crates whose lines are not the user's.
+const LIBRARIES: [&str; 7] =
+    ["core", "compiler_builtins", "cuda_std", "warpsync_kernels", "bytemuck", "half", "libm"];
 
 pub struct Backend {
     opt: PathBuf,
@@ -71,7 +77,9 @@ impl Backend {
         opt(&input, PASSES, &bitcode)?;
         // Inlining has made the names of values very long.
         opt(&bitcode, "-discard-value-names -S", &text)?;
-        let module = library::complete(&read(&text)?);
+        let libraries = LIBRARIES.map(String::from);
+        let (module, lines) = lines::number(&read(&text)?, &libraries, Compiler::RustCuda)?;
+        let module = library::complete(&module);
         let failed = |cause: String| Error::Compile(cause).llvm("libnvvm", folder);
         let program = NvvmProgram::new().map_err(|error| failed(error.to_string()))?;
         let ptx = (program.add_module(module.as_bytes(), "kernels".into()))
@@ -81,6 +89,6 @@ impl Backend {
             .map_err(|error| {
                 failed(program.compiler_log().ok().flatten().unwrap_or_else(|| error.to_string()))
             })?;
-        Ok(String::from_utf8_lossy(&ptx).into())
+        lines.name(&String::from_utf8_lossy(&ptx))
     }
 }

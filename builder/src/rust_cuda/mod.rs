@@ -7,11 +7,11 @@ mod backend;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::{env, io, mem};
 
 use backend::Backend;
 pub use cuda_builder;
-use cuda_builder::CudaBuilder;
+use cuda_builder::{CudaBuilder, DebugInfo};
 use warpsync_module::manifest::Compiler;
 
 use crate::files::{read, take_turn, write};
@@ -77,7 +77,7 @@ fn linked(ptx: &Path) -> PathBuf {
 }
 
 /// Runs `cuda_builder` for the module that it links. Its PTX, whose path this returns, is not used.
-fn link(builder: CudaBuilder, work: &Path) -> Result<PathBuf, Error> {
+fn link(mut builder: CudaBuilder, work: &Path) -> Result<PathBuf, Error> {
     // The path is among the flags of every crate, so one for each kernel crate would build all anew.
     let written = work.join("rust-cuda.ll");
     if written.to_string_lossy().contains(char::is_whitespace) {
@@ -87,8 +87,13 @@ fn link(builder: CudaBuilder, work: &Path) -> Result<PathBuf, Error> {
     if written.exists() {
         fs::remove_file(&written).map_err(Error::io(&written))?;
     }
+    let has_lines = mem::replace(&mut builder.debug, DebugInfo::None) != DebugInfo::None;
     let exact = builder.fma_contraction(false).override_libm(false).release(true);
-    let built = exact.nvvm_opts(false).final_module_path(&written).build_args(&arguments()).build();
+    let built = exact
+        .nvvm_opts(false)
+        .final_module_path(&written)
+        .build_args(&arguments(has_lines))
+        .build();
     let ptx = built.map_err(|error| Error::Compile(format!("cuda_builder: {error}")))?;
     // Cargo compiles only what has changed. The two files have one date to show that they match.
     let (kept, date) = (linked(&ptx), |path: &Path| fs::metadata(path)?.modified());
@@ -108,11 +113,13 @@ fn link(builder: CudaBuilder, work: &Path) -> Result<PathBuf, Error> {
 }
 
 /// `cuda_builder` replaces `RUSTFLAGS`, so the flags go into the profile.
-fn arguments() -> Vec<String> {
+fn arguments(has_lines: bool) -> Vec<String> {
     let flags = format!("rustflags={FLAGS:?}");
     // Unoptimized or incremental, Rust-CUDA passes parameters otherwise than it declares them.
     let settings = ["opt-level=3", "incremental=false", "codegen-units=1"];
-    let profile = settings.into_iter().chain([&flags, "build-override.rustflags=[]"]);
+    // With lines in `cuda_std`, LLVM 7 refuses its intrinsics.
+    let lines = [if has_lines { "debug=1" } else { "debug=0" }, "package.cuda_std.debug=0"];
+    let profile = settings.into_iter().chain(lines).chain([&flags, "build-override.rustflags=[]"]);
     let others = [
         "--features=warpsync-kernels/rust-cuda".into(),
         "-Zprofile-rustflags".into(),

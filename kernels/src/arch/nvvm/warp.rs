@@ -26,10 +26,16 @@ pub(crate) fn ballot(mask: u32, predicate: bool) -> u32 {
     unsafe { warp::warp_vote_ballot(mask, predicate) }
 }
 
+/// In a module with lines LLVM 7 refuses the intrinsic of `cuda_std`, for which it has another type.
 #[inline(always)]
 pub(crate) fn match_any(mask: u32, key: u64) -> u32 {
+    let lanes;
     // SAFETY: see the module's note.
-    unsafe { warp::warp_match_any(mask, key) }
+    unsafe {
+        asm!("match.any.sync.b64 {}, {}, {};", lateout(reg32) lanes, in(reg64) key, in(reg32) mask,
+            options(nostack));
+    }
+    lanes
 }
 
 /// A shuffle inside each aligned run of `width` lanes, a power of two.
