@@ -79,6 +79,8 @@ impl Backend {
         opt(&bitcode, "-discard-value-names -S", &text)?;
         let libraries = LIBRARIES.map(String::from);
         let (module, lines) = lines::number(&read(&text)?, &libraries, Compiler::RustCuda)?;
+        // For full debugging, ptxas would optimize nothing.
+        let module = module.replace("emissionKind: FullDebug", "emissionKind: DebugDirectivesOnly");
         let module = library::complete(&module);
         let failed = |cause: String| Error::Compile(cause).llvm("libnvvm", folder);
         let program = NvvmProgram::new().map_err(|error| failed(error.to_string()))?;
@@ -89,6 +91,8 @@ impl Backend {
             .map_err(|error| {
                 failed(program.compiler_log().ok().flatten().unwrap_or_else(|| error.to_string()))
             })?;
-        lines.name(&String::from_utf8_lossy(&ptx))
+        // The last section names the inlined functions, for lines that are not kept.
+        let ptx = String::from_utf8_lossy(&ptx);
+        lines.name(ptx.split_once("\t.section\t.debug_str").map_or(&ptx, |(code, _)| code))
     }
 }

@@ -43,6 +43,8 @@ const FLAGS: [&str; 4] = [
 /// launch bounds, repairs and checks that [`Builder`](crate::Builder) applies. The result is its
 /// path: that of `copy_to`, if there is one.
 ///
+/// With `debug(DebugInfo::LineTables)`, the PTX names your source lines, and so does a time limit's report.
+///
 /// The kernel crate must depend on `warpsync-kernels` directly.
 pub fn build(mut builder: CudaBuilder) -> Result<PathBuf, Error> {
     // Taken, so that nothing unrepaired ever lies there.
