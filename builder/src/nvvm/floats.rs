@@ -35,21 +35,6 @@ pub fn exact(line: &str, function: &Function, notes: &mut Notes) -> Result<Optio
     Ok(Some(format!("  {result} = call {call}{metadata}")))
 }
 
-/// A cast of a generic constant that is out of range is `undef` before there is any text to mend. What
-/// is stored or passed on may rightly be that, as the payload of a `None`. A result or an operand may not.
-pub fn refuse_lost_casts(function: &Function) -> Result<(), Error> {
-    const ARITHMETIC: &str = "add sub mul udiv sdiv urem srem and or xor shl lshr ashr";
-    let is_lost = |line: &&str| match Assignment::of(line) {
-        Some(it) => ARITHMETIC.split(' ').any(|known| known == it.operation),
-        None => line.starts_with("  ret i") && !line.contains('*') && !function.is_in("core"),
-    };
-    let mut undefined = function.body.iter().filter(|line| line.contains(" undef"));
-    match undefined.any(is_lost) {
-        true => Err(function.refusal("a cast of a float constant (put it in `const { }`)")),
-        false => Ok(()),
-    }
-}
-
 fn saturating(name: &str, cast: &str, float: &str, bits: u32) -> String {
     let magnitude = bits - u32::from(cast == "fptosi");
     let most = u128::MAX >> (128 - magnitude);

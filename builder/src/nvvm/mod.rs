@@ -3,6 +3,7 @@
 //! rustc must have inlined nothing, since the functions of `core` are found by name.
 
 mod barriers;
+mod constants;
 mod counts;
 mod floats;
 pub mod library;
@@ -18,6 +19,7 @@ use std::collections::BTreeSet;
 use warpsync_module::names;
 
 use crate::Error;
+pub use constants::Casts;
 use text::Function;
 
 /// The functions of `core` that one of `warpsync-kernels` replaces. It takes the same parameters.
@@ -37,7 +39,7 @@ struct Notes {
     found: BTreeSet<&'static str>,
 }
 
-pub fn mend(module: &str) -> Result<String, Error> {
+pub fn mend(module: &str, casts: &Casts) -> Result<String, Error> {
     if !module.contains(names::SAMPLES) {
         return Err(Error::Compile(
             "the kernel crate does not use `warpsync-kernels`: add `use warpsync_kernels as _;`"
@@ -49,7 +51,9 @@ pub fn mend(module: &str) -> Result<String, Error> {
     while let Some(line) = lines.next() {
         if line.starts_with("define ") {
             let body = lines.by_ref().take_while(|&line| line != "}").collect();
-            output += &mended(&Function::new(module, line, body)?, &mut notes)?;
+            let function = Function::new(module, line, body)?;
+            casts.refuse_lost(&function)?;
+            output += &mended(&function, &mut notes)?;
         // That list would be left with holes where our functions were.
         } else if !line.starts_with("!cg_nvvm_used") && !library::is_declared_here(line) {
             output += line;
@@ -66,7 +70,6 @@ pub fn mend(module: &str) -> Result<String, Error> {
 
 fn mended(function: &Function, notes: &mut Notes) -> Result<String, Error> {
     wide::refuse_checked_products(function, notes)?;
-    floats::refuse_lost_casts(function)?;
     if let Some((path, ours)) = REPLACED.iter().find(|(path, _)| function.is_cores(path)) {
         notes.found.insert(path);
         return Ok(function.as_call_of(ours));

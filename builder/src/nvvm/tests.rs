@@ -1,7 +1,11 @@
 //! Each rewrite, on a small text in LLVM 7's form.
 
-use super::{library, mend, races};
+use super::{Casts, library, races};
 use crate::Error;
+
+fn mend(module: &str) -> Result<String, Error> {
+    super::mend(module, &Casts::default())
+}
 
 /// The symbol of a function of `core`.
 fn cores(path: &str) -> String {
@@ -153,16 +157,6 @@ fn what_cannot_be_mended_is_refused_with_its_function() {
         assert!(text.contains(operation), "{text}");
         assert!(text.ends_with("in users::kernel, for the kernel `sums`"), "{text}");
     }
-}
-
-#[test]
-fn a_cast_that_has_become_undefined_is_refused_where_it_shows() {
-    for body in ["  ret i32 undef", "  %2 = add i8 %1, undef", "  %2 = mul nuw i64 undef, %1"] {
-        assert!(mend(&with_body(body)).unwrap_err().to_string().contains("const {"), "{body}");
-    }
-    assert_kept("  store i32 undef, i32* %1, align 4\n  ret { i32, i32 } { i32 0, i32 undef }");
-    let uninit = format!("define i32 {}() {{\n  ret i32 undef\n}}\n", cores("3mem6uninit"));
-    assert!(mend(&module(&uninit)).is_ok());
 }
 
 #[test]

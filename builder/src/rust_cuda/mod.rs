@@ -5,6 +5,7 @@
 
 mod backend;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::{env, io, mem};
@@ -17,7 +18,7 @@ use warpsync_module::manifest::Compiler;
 use crate::files::{read, take_turn, write};
 use crate::{Error, default_target_dir, inputs, nvvm, out_dir, repairs, symbols};
 
-const FLAGS: [&str; 4] = [
+const FLAGS: [&str; 5] = [
     // Jump threading copies a barrier or vote into both arms of a branch.
     "-Zmir-enable-passes=-JumpThreading",
     // A pass would make use of the faults that are yet to be mended.
@@ -25,6 +26,8 @@ const FLAGS: [&str; 4] = [
     // The repairs find some functions of `core` by name.
     "-Zinline-mir=no",
     "-Csymbol-mangling-version=v0",
+    // Some casts are gone from the module.
+    "--emit=mir",
 ];
 
 /// For a build script: what [`CudaBuilder::build`] does, made right for kernels that use warpsync.
@@ -58,7 +61,7 @@ pub fn build(mut builder: CudaBuilder) -> Result<PathBuf, Error> {
     let _turn = take_turn(&work)?;
     let raw = link(builder, &work)?;
     watch_inputs(&raw)?;
-    let mended = nvvm::mend(&read(&linked(&raw))?)?;
+    let mended = nvvm::mend(&read(&linked(&raw))?, &casts(&raw.with_file_name("deps"))?)?;
     if let Some(path) = module_copy {
         write(&path, &mended)?;
     }
@@ -76,6 +79,25 @@ pub fn build(mut builder: CudaBuilder) -> Result<PathBuf, Error> {
 /// Where the linked module is kept that this PTX came from.
 fn linked(ptx: &Path) -> PathBuf {
     ptx.with_extension("linked.ll")
+}
+
+/// The casts in the crates of this folder. Of a crate's several builds, only the last is surely of today's source.
+fn casts(folder: &Path) -> Result<nvvm::Casts, Error> {
+    let dated = |entry: io::Result<fs::DirEntry>| {
+        entry.and_then(|it| Ok((it.metadata()?.modified()?, it.path())))
+    };
+    let files = fs::read_dir(folder).and_then(|all| all.map(dated).collect());
+    let files: BTreeSet<_> = files.map_err(Error::io(folder))?;
+    let newest = BTreeMap::from_iter(files.iter().filter_map(|(_, path)| {
+        let stem = path.file_name()?.to_str()?.strip_suffix(".mir")?;
+        Some((stem.split('-').next()?, path))
+    }));
+    let mut casts = nvvm::Casts::default();
+    for (crate_name, path) in newest {
+        casts.read(crate_name, &read(path)?);
+    }
+    casts.require_sample()?;
+    Ok(casts)
 }
 
 /// Runs `cuda_builder` for the module that it links. Its PTX, whose path this returns, is not used.
