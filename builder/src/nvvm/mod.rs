@@ -7,6 +7,7 @@ mod constants;
 mod counts;
 mod floats;
 pub mod library;
+pub mod loops;
 mod panics;
 pub mod races;
 #[cfg(test)]

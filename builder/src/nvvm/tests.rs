@@ -1,6 +1,6 @@
 //! Each rewrite, on a small text in LLVM 7's form.
 
-use super::{Casts, library, races};
+use super::{Casts, library, loops, races};
 use crate::Error;
 
 fn mend(module: &str) -> Result<String, Error> {
@@ -218,4 +218,24 @@ fn only_in_a_kernel_does_libnvvm_work_out_a_pointers_memory() {
     let kernel = format!("define void @kernel() {{\n{test}");
     let whole = library::complete(&format!("define internal void @apart() {{\n{test}{kernel}"));
     assert!(whole.ends_with(&format!("$1;\", \"=b,l\"(i8* %0)\n}}\n{kernel}")), "{whole}");
+}
+
+#[test]
+fn only_a_loop_in_which_threads_meet_is_kept_rolled() {
+    let is_rolled = |before: &str, inside: &str| {
+        let module = format!(
+            "define void @f() {{\n  {before}\n  br label %2\n; <label>:2:  ; preds = %0\n  {inside}\n  \
+             br i1 %1, label %3, label %2, !dbg !4\n; <label>:3:\n  br label %5\n}}"
+        );
+        let marked = loops::keep_rolled(&module);
+        assert_eq!(
+            marked.matches("!llvm.loop ").count(),
+            marked.matches("!4, !llvm.loop ").count()
+        );
+        marked.contains("!llvm.loop ")
+    };
+    for meeting in ["call void @llvm.nvvm.barrier.sync(i32 0)", "call i32 asm \"shfl.sync.up\"()"] {
+        assert!(is_rolled("", meeting) && !is_rolled(meeting, ""));
+    }
+    assert!(!is_rolled("", "call void @crowbar()"));
 }

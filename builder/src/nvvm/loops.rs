@@ -1,0 +1,31 @@
+//! Keeps libnvvm from unrolling a loop in which threads meet, as a later LLVM would not.
+//!
+//! It gains nothing by that, and ptxas may then run out of registers.
+
+use super::barriers::meets;
+
+/// No module has so many nodes.
+const ROLLED: &str = "!4000000000";
+
+/// It takes an optimized module, whose blocks are numbered in the order of the text.
+pub fn keep_rolled(module: &str) -> String {
+    let (mut output, mut block, mut last_meeting) = (String::with_capacity(module.len()), 0, None);
+    let number = |text: &str| text.split([':', ',']).next()?.parse::<u32>().ok();
+    for line in module.lines() {
+        output += line;
+        if line.starts_with("define ") {
+            (block, last_meeting) = (0, None);
+        } else if let Some(label) = line.strip_prefix("; <label>:").and_then(number) {
+            block = label;
+        } else if (line.contains(" asm ") || line.contains("@llvm.nvvm.")) && meets(line) {
+            last_meeting = Some(block);
+        } else if line.starts_with("  br ")
+            && !line.contains("!llvm.loop")
+            && line.split("label %").filter_map(number).any(|to| Some(to) <= last_meeting)
+        {
+            output += &format!(", !llvm.loop {ROLLED}");
+        }
+        output.push('\n');
+    }
+    output + &format!("{ROLLED} = distinct !{{{ROLLED}, !{{!\"llvm.loop.unroll.disable\"}}}}\n")
+}
