@@ -3,6 +3,7 @@
 //! rustc must have inlined nothing, since the functions of `core` are found by name.
 
 mod barriers;
+pub mod branches;
 mod constants;
 mod counts;
 mod floats;

@@ -1,6 +1,6 @@
 //! Each rewrite, on a small text in LLVM 7's form.
 
-use super::{Casts, library, loops, races};
+use super::{Casts, branches, library, loops, races};
 use crate::Error;
 
 fn mend(module: &str) -> Result<String, Error> {
@@ -238,4 +238,11 @@ fn only_a_loop_in_which_threads_meet_is_kept_rolled() {
         assert!(is_rolled("", meeting) && !is_rolled(meeting, ""));
     }
     assert!(!is_rolled("", "call void @crowbar()"));
+}
+
+#[test]
+fn a_branch_over_a_branch_becomes_one() {
+    let pair = |label| format!("\t@%p1 bra \tnear;\n\t.loc 1 2 3\n\tbra.uni \tfar;\n\n{label}:\n");
+    assert_eq!(branches::joined(&pair("near")), "\t@!%p1 bra \tfar;\n\t.loc 1 2 3\n\n\nnear:\n");
+    assert_eq!(branches::joined(&pair("other")), pair("other"));
 }
