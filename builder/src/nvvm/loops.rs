@@ -1,6 +1,7 @@
-//! Keeps libnvvm from unrolling a loop in which threads meet, as a later LLVM would not.
+//! Keeps libnvvm from unrolling a loop of unknown length in which threads meet, as a later LLVM would not.
 //!
-//! It gains nothing by that, and ptxas may then run out of registers.
+//! ptxas may then run out of registers. A loop of known length must still be unrolled, or its arrays stay
+//! in local memory.
 
 use super::barriers::meets;
 
@@ -27,5 +28,8 @@ pub fn keep_rolled(module: &str) -> String {
         }
         output.push('\n');
     }
-    output + &format!("{ROLLED} = distinct !{{{ROLLED}, !{{!\"llvm.loop.unroll.disable\"}}}}\n")
+    output
+        + &format!(
+            "{ROLLED} = distinct !{{{ROLLED}, !{{!\"llvm.loop.unroll.runtime.disable\"}}}}\n"
+        )
 }
