@@ -10,14 +10,10 @@ pub fn header(line: &str) -> String {
     format!("{} convergent{}", &line[..at], &line[at..])
 }
 
-/// Whether threads meet in this `asm!` or intrinsic.
-pub fn meets(text: &str) -> bool {
-    ["bar", ".sync", "activemask"].iter().any(|word| text.contains(word))
-}
-
 /// The line to have in place of this one, if it is an `asm!` in which threads meet.
 pub fn assembly(line: &str) -> Option<String> {
     let (_, text) = line.split_once(" asm ")?;
-    let (call, rest) = line.rsplit_once(')').filter(|_| meets(text))?;
+    let meets = ["bar", ".sync", "activemask"].iter().any(|word| text.contains(word));
+    let (call, rest) = line.rsplit_once(')').filter(|_| meets)?;
     Some(format!("{call}) convergent{rest}"))
 }

@@ -1,28 +1,26 @@
-//! Keeps libnvvm from unrolling a loop of unknown length in which threads meet, as a later LLVM would not.
+//! Keeps libnvvm from unrolling a loop of unknown length that holds a block barrier.
 //!
 //! ptxas may then run out of registers. A loop of known length must still be unrolled, or its arrays stay
-//! in local memory.
-
-use super::barriers::meets;
+//! in local memory. And one around a warp's collective is half as slow again if it is left rolled.
 
 /// No module has so many nodes.
 const ROLLED: &str = "!4000000000";
 
 /// It takes an optimized module, whose blocks are numbered in the order of the text.
 pub fn keep_rolled(module: &str) -> String {
-    let (mut output, mut block, mut last_meeting) = (String::with_capacity(module.len()), 0, None);
+    let (mut output, mut block, mut last_barrier) = (String::with_capacity(module.len()), 0, None);
     let number = |text: &str| text.split([':', ',']).next()?.parse::<u32>().ok();
     for line in module.lines() {
         output += line;
         if line.starts_with("define ") {
-            (block, last_meeting) = (0, None);
+            (block, last_barrier) = (0, None);
         } else if let Some(label) = line.strip_prefix("; <label>:").and_then(number) {
             block = label;
-        } else if (line.contains(" asm ") || line.contains("@llvm.nvvm.")) && meets(line) {
-            last_meeting = Some(block);
+        } else if line.contains("@llvm.nvvm.barrier") || line.contains("barrier.sync") {
+            last_barrier = Some(block);
         } else if line.starts_with("  br ")
             && !line.contains("!llvm.loop")
-            && line.split("label %").filter_map(number).any(|to| Some(to) <= last_meeting)
+            && line.split("label %").filter_map(number).any(|to| Some(to) <= last_barrier)
         {
             output += &format!(", !llvm.loop {ROLLED}");
         }

@@ -221,7 +221,7 @@ fn only_in_a_kernel_does_libnvvm_work_out_a_pointers_memory() {
 }
 
 #[test]
-fn only_a_loop_in_which_threads_meet_is_kept_rolled() {
+fn only_a_loop_with_a_block_barrier_is_kept_rolled() {
     let is_rolled = |before: &str, inside: &str| {
         let module = format!(
             "define void @f() {{\n  {before}\n  br label %2\n; <label>:2:  ; preds = %0\n  {inside}\n  \
@@ -234,10 +234,12 @@ fn only_a_loop_in_which_threads_meet_is_kept_rolled() {
         );
         marked.contains("!llvm.loop ")
     };
-    for meeting in ["call void @llvm.nvvm.barrier.sync(i32 0)", "call i32 asm \"shfl.sync.up\"()"] {
+    for meeting in
+        ["call void @llvm.nvvm.barrier.sync(i32 0)", "call void asm \"barrier.sync 1, 64;\"()"]
+    {
         assert!(is_rolled("", meeting) && !is_rolled(meeting, ""));
     }
-    assert!(!is_rolled("", "call void @crowbar()"));
+    assert!(!is_rolled("", "call i32 asm \"shfl.sync.up\"()"));
 }
 
 #[test]
