@@ -2,6 +2,7 @@
 //!
 //! rustc must have inlined nothing, since the functions of `core` are found by name.
 
+pub mod ballots;
 mod barriers;
 pub mod branches;
 mod constants;

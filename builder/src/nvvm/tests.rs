@@ -1,6 +1,6 @@
 //! Each rewrite, on a small text in LLVM 7's form.
 
-use super::{Casts, branches, library, loops, races};
+use super::{Casts, ballots, branches, library, loops, races};
 use crate::Error;
 
 fn mend(module: &str) -> Result<String, Error> {
@@ -247,4 +247,13 @@ fn a_branch_over_a_branch_becomes_one() {
     let pair = |label| format!("\t@%p1 bra \tnear;\n\t.loc 1 2 3\n\tbra.uni \tfar;\n\n{label}:\n");
     assert_eq!(branches::joined(&pair("near")), "\t@!%p1 bra \tfar;\n\t.loc 1 2 3\n\n\nnear:\n");
     assert_eq!(branches::joined(&pair("other")), pair("other"));
+}
+
+#[test]
+fn one_ballot_in_eight_is_hidden_where_seven_stand_together() {
+    let run = |count| "{\nsetp.eq.u32 %p1, a, 1;\nvote.sync.ballot.b32 b, %p1, c;\n}".repeat(count);
+    let hidden =
+        |ptx: String| ballots::with_a_spare_predicate(&ptx).matches("%p1, a, %one;").count();
+    assert_eq!([6, 7, 8, 32].map(|count| hidden(run(count))), [0, 1, 1, 4]);
+    assert_eq!(hidden(run(4) + "label:\n" + &run(4)), 0);
 }

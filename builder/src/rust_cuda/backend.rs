@@ -12,7 +12,7 @@ use crate::Error;
 use crate::files::{read, write};
 use crate::llvm::{lines, races};
 use crate::nvvm::races::{narrow, widen};
-use crate::nvvm::{branches, library, loops};
+use crate::nvvm::{ballots, branches, library, loops};
 use crate::toolchain::answer;
 
 /// libnvvm takes a struct that crosses a call apart into bytes, and a pointer in it loses its address
@@ -94,6 +94,6 @@ impl Backend {
         // The last section names the inlined functions, for lines that are not kept.
         let ptx = String::from_utf8_lossy(&ptx);
         let code = ptx.split("\t.section\t.debug_str").next().unwrap_or_default();
-        Ok(branches::joined(&lines.name(code)?))
+        Ok(ballots::with_a_spare_predicate(&branches::joined(&lines.name(code)?)))
     }
 }
