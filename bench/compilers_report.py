@@ -13,6 +13,7 @@ LINES = {
     "`Combiner`": r".*/.*(combiner|merged).*",
     "Block reduce": r"(matrix|once)-(reduce|all)-.*",
     "Block scan": r"(matrix|once)-scan-.*",
+    "Block sort": r"block-sort-.*",
     "Other locks, the queue and warp collectives": r".*",
 }
 

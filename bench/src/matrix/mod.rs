@@ -44,10 +44,10 @@ pub fn run(bench: &Bench) -> Result<()> {
         sm80: compilers::ALL.iter().map(|by| load(by.matrix)).collect::<Result<_, _>>()?,
     };
     reduce_scan::run(bench, &modules)?;
+    sorts::run(bench, &modules)?;
     if compilers::ARE_COMPARED {
         return Ok(());
     }
-    sorts::run(bench, &modules)?;
     scans::run(bench, &modules.sm80[0])
 }
 
