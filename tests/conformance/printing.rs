@@ -11,9 +11,10 @@ use warpsync_kernels::{kernel, printing};
 use crate::common::devices;
 use crate::run;
 
-/// The usual ones, and beside the simulator the PTX interpreter.
+/// The usual ones, and beside the simulator the PTX interpreter, if it takes this compiler's PTX.
 fn all_devices() -> Vec<Device> {
-    let interpreter = devices().iter().any(Device::is_simulator).then(Device::interpreter);
+    let is_wanted = !cfg!(feature = "rust-cuda") && devices().iter().any(Device::is_simulator);
+    let interpreter = is_wanted.then(Device::interpreter);
     devices().into_iter().chain(interpreter).collect()
 }
 

@@ -12,6 +12,7 @@ pub mod library;
 pub mod loops;
 mod panics;
 pub mod races;
+pub mod selects;
 #[cfg(test)]
 mod tests;
 mod text;

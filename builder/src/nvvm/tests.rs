@@ -1,6 +1,6 @@
 //! Each rewrite, on a small text in LLVM 7's form.
 
-use super::{Casts, ballots, branches, library, loops, races};
+use super::{Casts, ballots, branches, library, loops, races, selects};
 use crate::Error;
 
 fn mend(module: &str) -> Result<String, Error> {
@@ -256,4 +256,27 @@ fn one_ballot_in_eight_is_hidden_where_seven_stand_together() {
         |ptx: String| ballots::with_a_spare_predicate(&ptx).matches("%p1, a, %one;").count();
     assert_eq!([6, 7, 8, 32].map(|count| hidden(run(count))), [0, 1, 1, 4]);
     assert_eq!(hidden(run(4) + "label:\n" + &run(4)), 0);
+}
+
+#[test]
+fn a_load_from_one_of_two_arrays_becomes_a_choice_of_two_loads() {
+    let module = "  %1 = alloca [8 x i8], align 4
+  %2 = alloca [8 x i8], align 4
+  %3 = select i1 %c, [8 x i8]* %1, [8 x i8]* %2
+  %4 = getelementptr inbounds [8 x i8], [8 x i8]* %3, i64 0, i64 4
+  %5 = bitcast i8* %4 to i32*
+  %6 = load i32, i32* %5, align 4
+";
+    let mended = selects::of_values(module).replace('"', "").replace("ours.", "");
+    for line in [
+        "%second.4 = getelementptr inbounds [8 x i8], [8 x i8]* %2, i64 0, i64 4\n",
+        "%first.5 = bitcast i8* %first.4 to i32*\n",
+        "%second.6 = load i32, i32* %second.5, align 4\n",
+        "%6 = select i1 %c, i32 %first.6, i32 %second.6\n",
+    ] {
+        assert!(mended.contains(line), "{line}{mended}");
+    }
+    let elsewhere = module.replace("%2 = alloca", "%2 = call");
+    assert_eq!(selects::of_values(&elsewhere), elsewhere);
+    assert!(selects::of_values(&module.replace("load", "load volatile")).contains("%6 = load"));
 }

@@ -12,7 +12,7 @@ use crate::Error;
 use crate::files::{read, write};
 use crate::llvm::{lines, races};
 use crate::nvvm::races::{narrow, widen};
-use crate::nvvm::{ballots, branches, library, loops};
+use crate::nvvm::{ballots, branches, library, loops, selects};
 use crate::toolchain::answer;
 
 /// libnvvm takes a struct that crosses a call apart into bytes, and a pointer in it loses its address
@@ -81,7 +81,7 @@ impl Backend {
         let (module, lines) = lines::number(&read(&text)?, &libraries, Compiler::RustCuda)?;
         // For full debugging, ptxas would optimize nothing.
         let module = module.replace("emissionKind: FullDebug", "emissionKind: DebugDirectivesOnly");
-        let module = loops::keep_rolled(&library::complete(&module));
+        let module = loops::keep_rolled(&library::complete(&selects::of_values(&module)));
         let failed = |cause: String| Error::Compile(cause).llvm("libnvvm", folder);
         let program = NvvmProgram::new().map_err(|error| failed(error.to_string()))?;
         let ptx = (program.add_module(module.as_bytes(), "kernels".into()))
