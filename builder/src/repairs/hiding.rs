@@ -49,15 +49,16 @@ pub fn frame(instruction: &Instruction) -> Option<String> {
     })
 }
 
-/// What goes before a branch, so that for all ptxas knows the lanes may part there.
+/// What goes before a branch, so that for all ptxas knows the lanes may part there. No lane's own bit is 0.
+/// The hidden word would not do: it would lie in a uniform register, which is what gets overwritten.
 pub fn agreement(branch: &Instruction) -> String {
-    let steps = match (branch.guard.0, branch.operands[0]) {
-        (Some((taken, _)), _) => format!("setp.lt.xor.u32 {taken}, %lane, %zero, {taken};"),
-        (None, index) => format!("and.b32 %lane, %lane, %zero; xor.b32 {index}, {index}, %lane;"),
+    let step = match (branch.guard.0, branch.operands[0]) {
+        (Some((taken, _)), _) => format!("setp.eq.xor.u32 {taken}, %own, 0, {taken};"),
+        (None, index) => format!(
+            ".reg .pred %never; setp.eq.u32 %never, %own, 0; selp.b32 {index}, 0, {index}, %never;"
+        ),
     };
-    format!(
-        "{{ .reg .b32 %lane, %zero; mov.u32 %lane, %laneid; ld.const.b32 %zero, [{ZERO}]; {steps} }}\n\t"
-    )
+    format!("{{ .reg .b32 %own; mov.u32 %own, %lanemask_eq; {step} }}\n\t")
 }
 
 /// What stands for `items::opaque` of this register. ptxas folds some operations on constants

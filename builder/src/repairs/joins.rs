@@ -171,7 +171,7 @@ mod tests {
             body.replace("WORK", "add.u32 a, a, 1;")
         );
         let repaired = repair(&ptx.replace("HIDE ", "")).unwrap();
-        let mut pieces = repaired.split("{ .reg .b32 %lane, %zero;");
+        let mut pieces = repaired.split("{ .reg .b32 %own;");
         let start = pieces.next().unwrap().to_owned();
         let marked =
             pieces.fold(start, |all, it| all + "HIDE " + it.split_once("}\n\t").unwrap().1);
