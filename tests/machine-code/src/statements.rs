@@ -53,7 +53,8 @@ pub fn without_guards(ptx: &str) -> Result<String> {
     let (module, mut edits) = (Module::parse(ptx)?, Edits::default());
     for function in module.functions() {
         for statement in function.body()? {
-            if matches!(&statement.kind, StatementKind::Instruction(it) if is_guard(it)) {
+            if matches!(&statement.kind, StatementKind::Instruction(it) if is_guard(it) || hides_agreement(it))
+            {
                 edits.replace(statement.span, "");
             }
         }
@@ -70,4 +71,9 @@ pub fn with_kernels(ptx: &str, is_kept: impl Fn(&str) -> bool) -> Result<String>
         }
     }
     Ok(edits.print(ptx))
+}
+
+/// The step that hides a warp's agreement at a branch. It keeps ptxas from moving some waits too.
+fn hides_agreement(instruction: &Instruction) -> bool {
+    instruction.opcode == "setp.eq.xor.u32" && instruction.operands.contains(&"%own")
 }
