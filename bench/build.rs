@@ -48,7 +48,7 @@ fn main() {
 /// would take longer over its hundreds of kernels than the benchmark does.
 fn assemble_matrix(cuda: &Path, arch: &str, out: &Path) {
     let builder = warpsync_build::Builder::new("matrix").line_info(false);
-    let whole = builder.clone().targets(&[80]).feature("whole").feature("sorts");
+    let whole = builder.clone().targets(&[80]).feature("whole");
     for builder in [builder.targets(&[75]), whole] {
         let image = builder.build().unwrap_or_else(|error| panic!("{error}")).remove(0);
         for input in &image.inputs {

@@ -12,6 +12,6 @@ pub fn compile_all(cuda: &Path, arch: &str, out: &Path) {
         build(builder.copy_to(ptx)).unwrap_or_else(|error| panic!("{error}"))
     };
     compile("kernels", &[]);
-    let matrix = compile("matrix", &["--features=whole,sorts"]);
+    let matrix = compile("matrix", &["--features=whole"]);
     crate::compile(cuda, arch, &["-cubin"], &matrix, &matrix.with_extension("cubin"));
 }

@@ -11,7 +11,7 @@ done
 for crate in {bench,examples,examples/torch}/kernels tests/compiler; do
     cargo clippy "${gpu[@]}" --manifest-path "$crate/Cargo.toml" -- -D warnings
 done
-cargo clippy "${gpu[@]}" --package warpsync-bench-matrix --features whole,sorts -- -D warnings
+cargo clippy "${gpu[@]}" --package warpsync-bench-matrix --features whole -- -D warnings
 
 for RUSTFLAGS in -Ctarget-cpu=sm_75 "$no_jump_threading -Ctarget-cpu=sm_70"; do
     if log=$(cargo check "${gpu[@]}" --package warpsync-kernels 2>&1); then

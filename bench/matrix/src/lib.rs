@@ -8,7 +8,7 @@
 #[cfg(feature = "whole")]
 mod checks;
 mod reduce_scan;
-#[cfg(feature = "sorts")]
+#[cfg(feature = "whole")]
 mod sorts;
 
 warpsync_kernels::panic_handler!();
