@@ -4,10 +4,11 @@
 //! written, and makes `undef` of one that is out of range. That leaves no cast to mend, and after one more
 //! step not even the `undef`. So they are looked for in rustc's own code for each crate, its *MIR*.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use super::text::Function;
-use crate::Error;
+use crate::{Error, inputs};
 
 const CAST: &str = " (FloatToInt)";
 
@@ -78,6 +79,19 @@ impl Casts {
     }
 }
 
+/// The name and the MIR file of a crate and of each that it links, by rustc's dep-info at `path`.
+/// Its folder may hold other builds of the same crates, with other features or of other versions.
+pub fn mir_files(path: &Path, rules: &str) -> BTreeSet<(String, PathBuf)> {
+    let inputs = inputs::prerequisites(rules.lines().next().unwrap_or_default());
+    let libraries = inputs.iter().filter(|file| file.parent() == path.parent());
+    let stems = libraries.filter_map(|file| file.file_stem()?.to_str()?.strip_prefix("lib"));
+    let located = |stem: &str| {
+        let crate_name = stem.split_once('-').map_or(stem, |(name, _hash)| name);
+        (crate_name.into(), path.with_file_name(format!("{stem}.mir")))
+    };
+    stems.chain(path.file_stem().and_then(|stem| stem.to_str())).map(located).collect()
+}
+
 /// The variables in a piece of MIR, such as `_3`.
 fn locals(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|letter: char| letter != '_' && !letter.is_alphanumeric());
@@ -126,7 +140,7 @@ fn own_name(path: &[String]) -> &[String] {
 
 #[cfg(test)]
 mod tests {
-    use super::{Casts, Function};
+    use crate::nvvm::{Casts, Function, mir_files};
 
     const CAST: &str = "_2 = const <T as L>::INF as i16 (FloatToInt);";
     const LOST: &str = "  call void @write(i8* %0, i16 undef)";
@@ -190,5 +204,14 @@ mod tests {
             assert_eq!(is_refused(header, CAST, symbol, LOST), is_it, "{header} {symbol}");
         }
         assert!(Casts::default().require_sample().is_err());
+    }
+
+    #[test]
+    fn each_build_that_was_linked_is_read() {
+        let rules = "/a\\ b/library.d: src/lib.rs /a\\ b/libmath-01.rlib /a\\ b/libmath-01.rmeta \
+                     /a\\ b/libmath-02.rlib /host/libmacros-03.so\n\n/a\\ b/library.ptx: src/lib.rs\n";
+        let expected = [("library", "library"), ("math", "math-01"), ("math", "math-02")]
+            .map(|(name, stem)| (name.into(), format!("/a b/{stem}.mir").into()));
+        assert_eq!(mir_files("/a b/library.d".as_ref(), rules), expected.into());
     }
 }

@@ -23,7 +23,7 @@ use std::collections::BTreeSet;
 use warpsync_module::names;
 
 use crate::Error;
-pub use constants::Casts;
+pub use constants::{Casts, mir_files};
 use text::Function;
 
 /// The functions of `core` that one of `warpsync-kernels` replaces. It takes the same parameters.

@@ -5,7 +5,6 @@
 
 mod backend;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::{env, io, mem};
@@ -18,7 +17,7 @@ use warpsync_module::manifest::Compiler;
 use crate::files::{read, take_turn, write};
 use crate::{Error, default_target_dir, inputs, nvvm, out_dir, repairs, symbols};
 
-const FLAGS: [&str; 5] = [
+const FLAGS: [&str; 6] = [
     // Jump threading copies a barrier or vote into both arms of a branch.
     "-Zmir-enable-passes=-JumpThreading",
     // A pass would make use of the faults that are yet to be mended.
@@ -28,6 +27,8 @@ const FLAGS: [&str; 5] = [
     "-Csymbol-mangling-version=v0",
     // Some casts are gone from the module.
     "--emit=mir",
+    // Only this tells which of a crate's builds was linked.
+    "-Zbinary-dep-depinfo",
 ];
 
 /// For a build script: what [`CudaBuilder::build`] does, made right for kernels that use warpsync.
@@ -61,7 +62,7 @@ pub fn build(mut builder: CudaBuilder) -> Result<PathBuf, Error> {
     let _turn = take_turn(&work)?;
     let raw = link(builder, &work)?;
     watch_inputs(&raw)?;
-    let mended = nvvm::mend(&read(&linked(&raw))?, &casts(&raw.with_file_name("deps"))?)?;
+    let mended = nvvm::mend(&read(&linked(&raw))?, &casts(&raw)?)?;
     if let Some(path) = module_copy {
         write(&path, &mended)?;
     }
@@ -81,23 +82,20 @@ fn linked(ptx: &Path) -> PathBuf {
     ptx.with_extension("linked.ll")
 }
 
-/// The casts in the crates of this folder. Of a crate's several builds, only the last is surely of today's source.
-fn casts(folder: &Path) -> Result<nvvm::Casts, Error> {
-    let dated = |entry: io::Result<fs::DirEntry>| {
-        entry.and_then(|it| Ok((it.metadata()?.modified()?, it.path())))
-    };
-    let files = fs::read_dir(folder).and_then(|all| all.map(dated).collect());
-    let files: BTreeSet<_> = files.map_err(Error::io(folder))?;
-    let newest = BTreeMap::from_iter(files.iter().filter_map(|(_, path)| {
-        let stem = path.file_name()?.to_str()?.strip_suffix(".mir")?;
-        Some((stem.split('-').next()?, path))
-    }));
+/// The casts in the crates that went into this PTX.
+fn casts(ptx: &Path) -> Result<nvvm::Casts, Error> {
+    let rules = as_written(ptx).with_extension("d");
     let mut casts = nvvm::Casts::default();
-    for (crate_name, path) in newest {
-        casts.read(crate_name, &read(path)?);
+    for (crate_name, path) in nvvm::mir_files(&rules, &read(&rules)?) {
+        casts.read(&crate_name, &read(&path)?);
     }
     casts.require_sample()?;
     Ok(casts)
+}
+
+/// Where rustc wrote the file that cargo has linked here.
+fn as_written(ptx: &Path) -> PathBuf {
+    ptx.with_file_name("deps").join(ptx.file_name().unwrap_or_default())
 }
 
 /// Runs `cuda_builder` for the module that it links. Its PTX, whose path this returns, is not used.
@@ -129,7 +127,7 @@ fn link(mut builder: CudaBuilder, work: &Path) -> Result<PathBuf, Error> {
         keep().map_err(Error::io(&kept))?;
     }
     if date(&kept).ok() != date(&ptx).ok() {
-        let cargos = ptx.with_file_name("deps").join(ptx.file_name().unwrap_or_default());
+        let cargos = as_written(&ptx);
         fs::remove_file(&cargos).map_err(Error::io(&cargos))?;
         return Err(Error::Compile("an earlier build was cut short: build again".into()));
     }
@@ -155,7 +153,10 @@ fn arguments(has_lines: bool) -> Vec<String> {
 
 /// `cuda_builder` watches only the kernel crate's own folder, so an edit elsewhere would be missed.
 fn watch_inputs(ptx: &Path) -> Result<(), Error> {
-    for file in inputs::prerequisites(&read(&ptx.with_extension("d"))?) {
+    let inputs = inputs::prerequisites(&read(&ptx.with_extension("d"))?);
+    // What this build wrote would look like an edit made since it began.
+    let target_dir = ptx.ancestors().nth(3).unwrap_or(ptx);
+    for file in inputs.iter().filter(|file| !file.starts_with(target_dir)) {
         println!("cargo::rerun-if-changed={}", file.display());
     }
     Ok(())
