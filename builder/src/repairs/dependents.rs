@@ -23,17 +23,14 @@ fn only_computes(statement: &Statement) -> bool {
 }
 
 /// Moves each `griddepcontrol` down every way that only it leads to, as far as the first effect.
-pub fn delay(body: &[Statement], edits: &mut Edits) {
-    let instruction = |at: usize| match &body.get(at)?.kind {
-        StatementKind::Instruction(it) => Some(it),
-        _ => None,
-    };
+pub fn delay(body: &[Statement], paths: &Paths, edits: &mut Edits) {
+    let instruction = |at: usize| body[at].instruction();
     let controls = (0..body.len()).filter_map(|at| Some((at, instruction(at)?)));
     let controls = Vec::from_iter(controls.filter(|it| it.1.operation() == "griddepcontrol"));
     if controls.is_empty() {
         return;
     }
-    let (paths, mut ways) = (Paths::new(body), vec![0; body.len() + 1]);
+    let mut ways = vec![0; body.len() + 1];
     (0..body.len()).flat_map(|from| paths.after(from)).for_each(|&to| ways[to] += 1);
     ways[0] += 1;
     let ends = |at: usize| {

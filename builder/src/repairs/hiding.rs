@@ -61,6 +61,10 @@ pub fn agreement(branch: &Instruction) -> String {
     format!("{{ .reg .b32 %own; mov.u32 %own, %lanemask_eq; {step} }}\n\t")
 }
 
+/// A return that no lane takes. With nothing before it, ptxas would still go wrong at an endless loop.
+pub const EARLY_RETURN: &str = "{ .reg .b32 %mask; .reg .pred %always; mov.u32 %mask, %lanemask_eq; \
+    setp.ne.u32 %always, %mask, 0; @%always bra $L__warpsync_on; nanosleep.u32 0; ret; $L__warpsync_on: }\n\t";
+
 /// What stands for `items::opaque` of this register. ptxas folds some operations on constants
 /// wrongly, which LLVM would have folded first if it had known them.
 pub fn constant<'a>(register: &'a str, flow: &Flow<'a, '_>) -> Option<String> {

@@ -14,10 +14,10 @@ use petgraph::Direction::Incoming;
 use petgraph::algo::dominators::{Dominators, simple_fast};
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
-use warpsync_module::ptx::{Edits, Instruction, Statement, StatementKind};
+use warpsync_module::ptx::{Edits, Instruction, Statement};
 
 use super::flow::Flow;
-use super::paths::Paths;
+use super::paths::{Paths, never_returns};
 use super::{hiding, lanes};
 
 /// The places where paths part or join.
@@ -30,16 +30,17 @@ const END: usize = usize::MAX;
 /// `endless` names the functions that never return.
 pub fn secure<'a>(
     body: &[Statement<'a>],
+    paths: &Paths,
     is_kernel: bool,
     flow: &Flow<'a, '_>,
     endless: &HashSet<&str>,
     edits: &mut Edits,
 ) {
-    let steps = Steps { body, is_kernel, endless, paths: Paths::new(body) };
+    let steps = Steps { body, is_kernel, endless, paths };
     let graph = steps.graph();
     let (before, after) = (simple_fast(&graph, START), simple_fast(Reversed(&graph), END));
     let condition =
-        |at| instruction(body, at).map(|it| it.guard.0.map_or(it.operands[0], |it| it.0));
+        |at| steps.instruction(at).map(|it| it.guard.0.map_or(it.operands[0], |it| it.0));
     let may_agree = |at| !condition(at).is_some_and(|it| lanes::differ(it, flow));
     let mut tops = BTreeSet::new();
     for fork in graph.nodes().filter(|&at| at != END && steps.after(at).len() > 1) {
@@ -57,15 +58,8 @@ pub fn secure<'a>(
             tops.insert(top);
         }
     }
-    for (at, branch) in tops.into_iter().filter_map(|at| Some((at, instruction(body, at)?))) {
+    for (at, branch) in tops.into_iter().filter_map(|at| Some((at, steps.instruction(at)?))) {
         edits.insert(body[at].span.start, hiding::agreement(branch));
-    }
-}
-
-fn instruction<'a, 'b>(body: &'b [Statement<'a>], at: usize) -> Option<&'b Instruction<'a>> {
-    match &body.get(at)?.kind {
-        StatementKind::Instruction(it) => Some(it),
-        _ => None,
     }
 }
 
@@ -90,10 +84,14 @@ struct Steps<'a, 'b> {
     body: &'b [Statement<'a>],
     is_kernel: bool,
     endless: &'b HashSet<&'b str>,
-    paths: Paths,
+    paths: &'b Paths,
 }
 
-impl Steps<'_, '_> {
+impl<'a, 'b> Steps<'a, 'b> {
+    fn instruction(&self, at: usize) -> Option<&'b Instruction<'a>> {
+        self.body.get(at)?.instruction()
+    }
+
     /// The first such instruction from here on. Copies and jumps may vanish.
     fn first(&self, mut at: usize) -> usize {
         // Jumps can form a circle.
@@ -101,7 +99,7 @@ impl Steps<'_, '_> {
             let always = |it: &Instruction, any: &[&str]| {
                 it.guard.0.is_none() && any.contains(&it.operation())
             };
-            match (instruction(self.body, at), self.paths.after(at)) {
+            match (self.instruction(at), self.paths.after(at)) {
                 (Some(it), _) if self.is_kernel && always(it, &["ret", "exit"]) => return END,
                 (Some(it), _) if !always(it, &["bra", "mov"]) => break,
                 (_, &[next, ..]) => at = next,
@@ -112,9 +110,7 @@ impl Steps<'_, '_> {
     }
 
     fn after(&self, at: usize) -> BTreeSet<usize> {
-        let is_last = instruction(self.body, at).is_some_and(|it| {
-            it.operation() == "call" && it.operands.iter().any(|it| self.endless.contains(it))
-        });
+        let is_last = self.instruction(at).is_some_and(|it| never_returns(it, self.endless));
         let places = if at == START { &[0] } else { self.paths.after(at) };
         // Lanes that only leave the kernel do so with no branch, and ptxas goes on without them.
         let next = places.iter().map(|&to| self.first(to)).filter(|&to| to != END && !is_last);
@@ -158,7 +154,7 @@ impl Steps<'_, '_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::repairs::repair;
+    use crate::repairs::assert_inserted;
 
     /// Takes the `HIDE`s out of a body, and requires that the repair puts them there and nowhere else.
     /// `u` holds for the whole warp or not at all, and `d` for some lanes.
@@ -170,12 +166,7 @@ mod tests {
              setp.eq.u32 u, %r3, 0; {} }}",
             body.replace("WORK", "add.u32 a, a, 1;")
         );
-        let repaired = repair(&ptx.replace("HIDE ", "")).unwrap();
-        let mut pieces = repaired.split("{ .reg .b32 %own;");
-        let start = pieces.next().unwrap().to_owned();
-        let marked =
-            pieces.fold(start, |all, it| all + "HIDE " + it.split_once("}\n\t").unwrap().1);
-        assert_eq!(marked, ptx);
+        assert_inserted(&ptx, "HIDE ", "{ .reg .b32 %own;");
     }
 
     /// One arm of a branch has this code, which may go `out`. The other goes straight to `join`.

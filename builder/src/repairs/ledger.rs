@@ -85,10 +85,7 @@ struct Kernel<'a, 'b> {
 
 impl<'a> Kernel<'a, '_> {
     fn instruction(&self, at: usize) -> Option<&Instruction<'a>> {
-        match &self.body.get(at)?.kind {
-            StatementKind::Instruction(instruction) => Some(instruction),
-            _ => None,
-        }
+        self.body.get(at)?.instruction()
     }
 
     fn places(&self, is_wanted: impl Fn(&Instruction) -> bool) -> Vec<usize> {

@@ -3,6 +3,7 @@
 mod bounds;
 mod calls;
 mod dependents;
+mod exits;
 mod flow;
 mod hiding;
 mod integers;
@@ -24,8 +25,10 @@ use warpsync_module::names;
 use warpsync_module::ptx::{self, Edits, Function, Module, StatementKind};
 
 use crate::Error;
+use calls::Calls;
 use flow::Flow;
 pub use limits::Limits;
+use paths::Paths;
 
 /// The instructions that need a later PTX than their target does, the latest first. That needs a later
 /// driver too, so only a module that has one asks for it.
@@ -55,8 +58,10 @@ fn repair(ptx: &str) -> ptx::Result<String> {
     bounds::add(&module, &mut edits);
     let is_endless = |it: &&Function| it.directives.iter().any(|it| it.0 == ".noreturn");
     let endless = module.functions().filter(is_endless).map(|it| it.name).collect();
+    let callers = Calls::new(&module)?.functions.into_values();
+    let called = HashSet::<_>::from_iter(callers.flat_map(|it| it.callees));
     for function in module.functions() {
-        repair_function(function, &endless, &mut edits)?;
+        repair_function(function, called.contains(function.name), &endless, &mut edits)?;
     }
     for item in &module.items {
         if item.name().is_some_and(|name| [names::FAULT_RECORD, names::FAULT_CLAIM].contains(&name))
@@ -79,11 +84,16 @@ fn repair(ptx: &str) -> ptx::Result<String> {
 
 fn repair_function(
     function: &Function,
+    is_called: bool,
     endless: &HashSet<&str>,
     edits: &mut Edits,
 ) -> ptx::Result<()> {
     let body = function.body()?;
-    let (flow, mut registers) = (Flow::new(&body), stores::Registers::new(function));
+    let (flow, paths) = (Flow::new(&body), Paths::new(&body));
+    if is_called {
+        exits::secure(&body, &paths, endless, edits);
+    }
+    let mut registers = stores::Registers::new(function);
     for statement in &body {
         registers.follow(&statement.kind);
         let instruction = match &statement.kind {
@@ -108,9 +118,9 @@ fn repair_function(
             edits.insert(statement.span.end, format!("\n\t{after}"));
         }
     }
-    dependents::delay(&body, edits);
-    joins::secure(&body, function.is_kernel, &flow, endless, edits);
-    publishing::add_guards(&body, function.is_kernel, edits);
+    dependents::delay(&body, &paths, edits);
+    joins::secure(&body, &paths, function.is_kernel, &flow, endless, edits);
+    publishing::add_guards(&body, &paths, function.is_kernel, edits);
     Ok(())
 }
 
@@ -122,4 +132,15 @@ fn repaired(code: &str) -> Result<String, Error> {
     let ptx = format!("{start}{code}}}");
     let repaired = repair(&ptx).map_err(Error::unreadable(&ptx))?;
     Ok(repaired[start.len()..repaired.len() - 1].into())
+}
+
+/// Takes each `mark` out, and requires that the repair puts a block that begins with `start` there, and nowhere else.
+#[cfg(test)]
+#[track_caller]
+fn assert_inserted(ptx: &str, mark: &str, start: &str) {
+    let repaired = repair(&ptx.replace(mark, "")).unwrap();
+    let mut pieces = repaired.split(start);
+    let first = pieces.next().unwrap().to_owned();
+    let marked = pieces.fold(first, |all, it| all + mark + it.split_once("}\n\t").unwrap().1);
+    assert_eq!(marked, ptx);
 }

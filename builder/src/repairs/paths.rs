@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use warpsync_module::ptx::{Statement, StatementKind};
+use warpsync_module::ptx::{Instruction, Statement, StatementKind};
 
 pub struct Paths {
     next: Vec<Vec<usize>>,
@@ -26,7 +26,7 @@ impl Paths {
             }
         }
         let next = body.iter().enumerate().map(|(at, statement)| {
-            let StatementKind::Instruction(it) = &statement.kind else { return vec![at + 1] };
+            let Some(it) = statement.instruction() else { return vec![at + 1] };
             let names = match (it.operation(), it.operands.last()) {
                 ("bra", Some(&label)) => vec![label],
                 ("brx", Some(table)) => tables.get(table).cloned().unwrap_or_default(),
@@ -66,6 +66,11 @@ impl Paths {
         }
         leads
     }
+}
+
+/// Whether it calls one of the `endless` functions. [`Paths`] go on past it all the same.
+pub fn never_returns(instruction: &Instruction, endless: &HashSet<&str>) -> bool {
+    instruction.operation() == "call" && instruction.operands.iter().any(|it| endless.contains(it))
 }
 
 /// The steps by which a depth-first walk comes back to a place that it has not left.

@@ -12,19 +12,19 @@
 use std::collections::BTreeSet;
 
 use warpsync_module::names::ZERO;
-use warpsync_module::ptx::{Edits, Statement, StatementKind};
+use warpsync_module::ptx::{Edits, Statement};
 
 use super::paths::Paths;
 
 /// Whether another thread may be waiting for what it writes.
 fn publishes(statement: &Statement) -> bool {
-    let StatementKind::Instruction(it) = &statement.kind else { return false };
+    let Some(it) = statement.instruction() else { return false };
     it.operation() == "st" && it.has(&["relaxed", "release", "volatile"])
 }
 
 /// Whether it may wait for the warp, or begins a call or a return, after which anything may come.
 fn may_wait(statement: &Statement, is_kernel: bool) -> bool {
-    let StatementKind::Instruction(it) = &statement.kind else { return false };
+    let Some(it) = statement.instruction() else { return false };
     match it.operation() {
         "bar" | "barrier" | "call" => true,
         "ret" => !is_kernel,
@@ -33,12 +33,11 @@ fn may_wait(statement: &Statement, is_kernel: bool) -> bool {
     }
 }
 
-pub fn add_guards(body: &[Statement], is_kernel: bool, edits: &mut Edits) {
+pub fn add_guards(body: &[Statement], paths: &Paths, is_kernel: bool, edits: &mut Edits) {
     let mut pending = Vec::from_iter((0..body.len()).filter(|&at| publishes(&body[at])));
     if pending.is_empty() {
         return;
     }
-    let paths = Paths::new(body);
     // Past its last statement, a function returns.
     let waits = |at: usize| body.get(at).map_or(!is_kernel, |it| may_wait(it, is_kernel));
     let leads_to_a_wait = paths.leading_to(waits);
@@ -67,19 +66,14 @@ pub fn add_guards(body: &[Statement], is_kernel: bool, edits: &mut Edits) {
 
 #[cfg(test)]
 mod tests {
-    use crate::repairs::repair;
+    use crate::repairs::{assert_inserted, repair};
 
     /// Takes the `GUARD`s out of a body, and requires that the repair puts them there and nowhere else.
     #[track_caller]
     fn assert_guards(keyword: &str, body: &str) {
         let store = "st.release.gpu.b32 [a], 1;";
         let ptx = format!("{keyword} f() {{ {} }}", body.replace("STORE", store));
-        let repaired = repair(&ptx.replace("GUARD ", "")).unwrap();
-        let mut pieces = repaired.split("{ .reg .b32 %zero;");
-        let start = pieces.next().unwrap().to_owned();
-        let marked =
-            pieces.fold(start, |all, it| all + "GUARD " + it.split_once("}\n\t").unwrap().1);
-        assert_eq!(marked, ptx);
+        assert_inserted(&ptx, "GUARD ", "{ .reg .b32 %zero;");
     }
 
     #[test]

@@ -57,6 +57,54 @@ fn rarely(value: u32) -> bool {
     value % 251 == 250
 }
 
+/// No thread of these tests stays here.
+#[inline(always)]
+fn stay_if_9(square_of: i32) {
+    while square_of.wrapping_mul(square_of) == 9 {}
+}
+
+/// One arm reads the hidden zero, for a signed comparison. The other passes an endless loop, and then
+/// takes wide constants. Which arm the GPU runs first is not known, so `swapped` has them the other way round.
+#[inline(never)]
+fn may_stay(a: i32, b: i32) -> f64 {
+    let value = f64::from(if a < b { a } else { b ^ 9 });
+    if (a ^ b) & 1 == 0 {
+        if a.wrapping_add(b) > 7 { (value + 0.1) * 0.3 - 0.7 } else { value.abs().sqrt() }
+    } else if a & 2 == 0 {
+        stay_if_9(b);
+        value
+    } else {
+        ((value * 1.1 + 1.3) * value - 1.7) * 1.9
+    }
+}
+
+#[inline(never)]
+fn swapped(a: i32, b: i32) -> f64 {
+    let value = f64::from(if a < b { a } else { b ^ 9 });
+    if (a ^ b) & 1 == 0 {
+        stay_if_9(a);
+        (value + 0.1) * 0.3 - 0.7
+    } else if a.wrapping_sub(b) > 7 {
+        value / 3.0
+    } else {
+        value.abs().sqrt()
+    }
+}
+
+/// The whole warp makes the calls, in a branch. In a loop with bounds checks, ptxas would not count on that.
+#[kernel]
+pub fn endless_in_an_arm(
+    _input: Global<u128>,
+    output: Global<u128>,
+    _parameter: Odd7,
+    _locks: Global<Mutex<u64>>,
+    _block_lock: Global<BlockMutex<u64>>,
+) {
+    let a = (grid().rank() as i32).wrapping_mul(0x3779_b9e1);
+    let b = a.rotate_left(13);
+    put(output, grid().rank(), if grid().size() > 1 { [may_stay(a, b), swapped(a, b)] } else { [0.0; 2] });
+}
+
 for_every_slot! {
     remainder_f32: |a: f32, b| settled_f32(a % b);
     remainder_f64: |a: f64, b| settled_f64(a % b);

@@ -17,6 +17,16 @@ pub struct Statement<'a> {
     pub line: u32,
 }
 
+impl<'a> Statement<'a> {
+    /// The instruction, if it is one.
+    pub fn instruction(&self) -> Option<&Instruction<'a>> {
+        match &self.kind {
+            StatementKind::Instruction(instruction) => Some(instruction),
+            _ => None,
+        }
+    }
+}
+
 /// What a statement says.
 #[derive(Clone, Debug)]
 pub enum StatementKind<'a> {
