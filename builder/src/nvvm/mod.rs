@@ -7,6 +7,7 @@ mod barriers;
 pub mod branches;
 mod constants;
 mod counts;
+pub mod endless;
 mod floats;
 pub mod library;
 pub mod loops;

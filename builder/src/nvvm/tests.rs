@@ -1,6 +1,6 @@
 //! Each rewrite, on a small text in LLVM 7's form.
 
-use super::{Casts, ballots, branches, library, loops, races, selects};
+use super::{Casts, ballots, branches, endless, library, loops, races, selects};
 use crate::Error;
 
 fn mend(module: &str) -> Result<String, Error> {
@@ -240,6 +240,31 @@ fn only_a_loop_with_a_block_barrier_is_kept_rolled() {
         assert!(is_rolled("", meeting) && !is_rolled(meeting, ""));
     }
     assert!(!is_rolled("", "call i32 asm \"shfl.sync.up\"()"));
+}
+
+#[test]
+fn a_function_that_may_be_endless_has_an_effect() {
+    let has_effect = |name: &str, code: &str| {
+        let header = format!("define {{ i8, i8 }} @{name}(i32) {{\n");
+        let rest = format!(
+            "  br label %2\n; <label>:2:\n  {code}\n; <label>:3:\n  unreachable\n}}\n\
+             declare void @g()\n!0 = !{{void (i32)* @k, !\"kernel\", i32 1}}\n"
+        );
+        let marked = endless::keep_called(&format!("{header}{rest}"));
+        let added = marked.strip_prefix(&header).unwrap().strip_suffix(&rest).unwrap();
+        added.contains("asm sideeffect")
+    };
+    for code in [
+        "br i1 %1, label %3, label %2, !dbg !4",
+        "switch i32 %0, label %3 [\n    i32 9, label %2\n  ]",
+        "%4 = call i32 @f(i32 %0)",
+        "tail call void %1()",
+    ] {
+        assert!(has_effect("f", code) && !has_effect("k", code), "{code}");
+    }
+    for code in ["br label %3", "%4 = call i32 @llvm.ctpop.i32(i32 %0)", "call i32 asm \"\"()"] {
+        assert!(!has_effect("f", code), "{code}");
+    }
 }
 
 #[test]

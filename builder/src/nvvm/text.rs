@@ -124,3 +124,17 @@ pub fn operands(text: &str) -> Vec<&str> {
 pub fn beside(value: &str, role: &str) -> String {
     format!("%\"ours.{role}.{}\"", value.trim_start_matches('%').trim_matches('"'))
 }
+
+/// The number of the block that this line begins.
+pub fn block_begun(line: &str) -> Option<u32> {
+    line.strip_prefix("; <label>:").and_then(leading_number)
+}
+
+/// The numbers of the blocks that this line may go to.
+pub fn blocks_named(line: &str) -> impl Iterator<Item = u32> {
+    line.split("label %").skip(1).filter_map(leading_number)
+}
+
+fn leading_number(text: &str) -> Option<u32> {
+    text.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
+}

@@ -12,14 +12,15 @@ use crate::Error;
 use crate::files::{read, write};
 use crate::llvm::{lines, races};
 use crate::nvvm::races::{narrow, widen};
-use crate::nvvm::{ballots, branches, library, loops, selects};
+use crate::nvvm::{ballots, branches, endless, library, loops, selects};
 use crate::toolchain::answer;
 
 /// libnvvm takes a struct that crosses a call apart into bytes, and a pointer in it loses its address
 /// space. It also leaves a loop over an array rolled, and the array in local memory. So all is inlined and
 /// unrolled first. `-O3` has passes that copy a barrier, and ones that change a function's parameters.
+/// After `-functionattrs`, the call of an endless loop would be deleted.
 const PASSES: &str = "-nvvm-intr-range -basicaa -scoped-noalias -sroa -early-cse -simplifycfg -lower-expect -inline \
-    -functionattrs -sroa -early-cse-memssa -jump-threading -correlated-propagation -simplifycfg \
+    -sroa -early-cse-memssa -jump-threading -correlated-propagation -simplifycfg \
     -instcombine -simplifycfg -loop-rotate -instcombine -indvars -loop-deletion -loop-unroll -sroa \
     -gvn -memcpyopt -sccp -instcombine -jump-threading -dse -adce -simplifycfg -globaldce";
 /// As [`races::PREPARATION`], and it gives each block a name.
@@ -82,6 +83,7 @@ impl Backend {
         // For full debugging, ptxas would optimize nothing.
         let module = module.replace("emissionKind: FullDebug", "emissionKind: DebugDirectivesOnly");
         let module = loops::keep_rolled(&library::complete(&selects::of_values(&module)));
+        let module = endless::keep_called(&module);
         let failed = |cause: String| Error::Compile(cause).llvm("libnvvm", folder);
         let program = NvvmProgram::new().map_err(|error| failed(error.to_string()))?;
         let ptx = (program.add_module(module.as_bytes(), "kernels".into()))
