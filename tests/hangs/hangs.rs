@@ -99,6 +99,13 @@ fn the_same_when_it_fills_the_gpu() {
 }
 
 #[test]
+fn the_call_of_an_empty_loop_is_kept() {
+    let Some(device) = gpu() else { return };
+    enqueue(device.launch(halt_past(5)).block(32).time_limit(LIMIT)).unwrap();
+    assert!(waits_of(device.synchronize()).is_empty());
+}
+
+#[test]
 fn time_behind_earlier_work_does_not_count() -> Result<()> {
     let Some(device) = gpu() else { return Ok(()) };
     let quick = || enqueue(device.launch(dawdle(1)).time_limit(LIMIT));

@@ -67,6 +67,20 @@ pub fn spin(word: Global<Atomic<u32>>) {
     while word.at(0).load(Relaxed) == 0 {}
 }
 
+#[inline(never)]
+#[expect(clippy::empty_loop, reason = "a compiler may take a call with no effect for dead code")]
+fn halt() -> ! {
+    loop {}
+}
+
+/// Stops the threads past this many, as a check might.
+#[kernel]
+pub fn halt_past(threads: usize) {
+    if grid().rank() >= threads {
+        halt();
+    }
+}
+
 /// Takes about this many milliseconds.
 #[kernel]
 pub fn dawdle(milliseconds: u32) {
