@@ -106,6 +106,16 @@ fn the_call_of_an_empty_loop_is_kept() {
 }
 
 #[test]
+fn a_loop_with_no_effect_ends_only_by_its_condition() {
+    let Some(device) = gpu() else { return };
+    let out = device.zeroed(1).unwrap();
+    enqueue(device.launch(count_to(5, &out))).unwrap();
+    assert_eq!(out.to_vec().unwrap(), [5]);
+    enqueue(device.launch(count_to(9, &out)).time_limit(LIMIT)).unwrap();
+    assert!(waits_of(device.synchronize()).is_empty());
+}
+
+#[test]
 fn time_behind_earlier_work_does_not_count() -> Result<()> {
     let Some(device) = gpu() else { return Ok(()) };
     let quick = || enqueue(device.launch(dawdle(1)).time_limit(LIMIT));

@@ -87,9 +87,9 @@ mod tests {
 
     #[test]
     fn it_enters_no_loop_and_no_way_that_others_share() {
-        assert_moves("WAS IS add.s32 a, a, 1; top: ld.b32 x, [y]; @p bra top; ret;");
+        assert_moves("WAS IS add.s32 a, a, 1; top: ld.volatile.b32 x, [y]; @p bra top; ret;");
         assert_moves("@q bra both; WAS IS @p bra both; ret; both: ld.b32 x, [y]; ret;");
-        assert_moves("top: WAS add.s32 a, a, 1; IS @p bra top; ret;");
-        assert_moves("WAS IS top: ld.b32 x, [y]; @p bra top; ret;");
+        assert_moves("top: WAS add.s32 a, a, 1; IS @p bra top; st.b32 [a], word;");
+        assert_moves("WAS IS top: ld.volatile.b32 x, [y]; @p bra top; ret;");
     }
 }

@@ -47,7 +47,11 @@ mod tests {
     fn a_function_with_a_fork_and_a_way_out_may_return_at_once() {
         for way in ["exit;", "trap;", "call stop;", "again: st.b32 [a], 1; bra again;"] {
             let out = |code| format!("mov.u32 p, %laneid; {code} @q bra out; ret; out: {way}");
-            for fork in [FORK, "top: @p bra top;", "t: .branchtargets a, b; brx.idx i, t; a: b:"] {
+            for fork in [
+                FORK,
+                "top: call other; @p bra top;",
+                "t: .branchtargets a, b; brx.idx i, t; a: b:",
+            ] {
                 assert!(is_secured(&out(fork), "call f;"), "{fork} {way}");
             }
             assert!(!is_secured(&out(FORK), "call other;"), "{way}");

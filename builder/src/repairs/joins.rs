@@ -208,7 +208,7 @@ mod tests {
 
     #[test]
     fn a_way_out_may_be_a_call_or_a_loop() {
-        for way in ["call stop;", "again: WORK @d bra again; ret;", "again: WORK bra again;"] {
+        for way in ["call stop;", "again: call g; @d bra again; ret;", "again: WORK bra again;"] {
             assert_hidden(
                 ".entry",
                 &arm("HIDE @u", &format!("@u bra on; {way} on: @d bra join; WORK")),

@@ -6,6 +6,7 @@ mod dependents;
 mod exits;
 mod flow;
 mod hiding;
+mod idling;
 mod integers;
 mod joins;
 mod lanes;
@@ -118,6 +119,7 @@ fn repair_function(
             edits.insert(statement.span.end, format!("\n\t{after}"));
         }
     }
+    idling::keep(&body, &paths, edits);
     dependents::delay(&body, &paths, edits);
     joins::secure(&body, &paths, function.is_kernel, &flow, endless, edits);
     publishing::add_guards(&body, &paths, function.is_kernel, edits);

@@ -3,7 +3,7 @@
 //! A place is the index of a statement, or their number for the function's end. Labels are told
 //! apart by name alone, so a branch is taken to reach each label of its name.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use warpsync_module::ptx::{Instruction, Statement, StatementKind};
 
@@ -53,11 +53,7 @@ impl Paths {
 
     /// For each place, whether it is a goal or has a way to one.
     pub fn leading_to(&self, is_goal: impl Fn(usize) -> bool) -> Vec<bool> {
-        let mut before = vec![Vec::new(); self.next.len()];
-        for (from, next) in self.next.iter().enumerate() {
-            next.iter().for_each(|&to| before[to].push(from));
-        }
-        let mut leads = vec![false; self.next.len()];
+        let (before, mut leads) = (self.before(), vec![false; self.next.len()]);
         let mut pending = Vec::from_iter((0..leads.len()).filter(|&at| is_goal(at)));
         while let Some(at) = pending.pop() {
             if !std::mem::replace(&mut leads[at], true) {
@@ -65,6 +61,34 @@ impl Paths {
             }
         }
         leads
+    }
+
+    /// The head and all places of each loop that has no such place.
+    pub fn loops_without(&self, is_such: impl Fn(usize) -> bool) -> Vec<(usize, HashSet<usize>)> {
+        let mut ends = BTreeMap::<_, Vec<_>>::new();
+        self.returns.iter().for_each(|&(end, head)| ends.entry(head).or_default().push(end));
+        let before = self.before();
+        let whole = |(head, mut pending): (usize, Vec<usize>)| {
+            let mut inside = HashSet::from([head]);
+            while let Some(at) = pending.pop() {
+                if is_such(at) {
+                    return None;
+                } else if inside.insert(at) {
+                    pending.extend(&before[at]);
+                }
+            }
+            Some((head, inside))
+        };
+        ends.into_iter().filter_map(whole).collect()
+    }
+
+    /// For each place, those that can come straight before it.
+    fn before(&self) -> Vec<Vec<usize>> {
+        let mut before = vec![Vec::new(); self.next.len()];
+        for (from, next) in self.next.iter().enumerate() {
+            next.iter().for_each(|&to| before[to].push(from));
+        }
+        before
     }
 }
 

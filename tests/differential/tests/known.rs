@@ -128,5 +128,6 @@ for_every_slot! {
     narrow_casts: |a: f32, b| [(a as u8).into(), (b as i8).into(), (a as u16).into(), b as i32];
     recursion: |a: u32, b| walk(if rarely(a) { 400 } else { a % 4 }, b);
     big_frame: |a: u32, b| if rarely(a) { through_16_kib(a, b) } else { a };
+    idle_loop: |a: u32, b| { let mut count = b % 8; while count != a % 8 { count = (count + 1) % 8 } count };
     call_by_pointer: |a: u32, b| STEPS[if rarely(a) { 2 } else { a as usize % 2 }](a, b);
 }

@@ -61,7 +61,7 @@ compare!(known in "known.rs":
     8 joined_words, 9 recursion, 10 big_frame, 11 call_by_pointer, 12 root_or_nan, 13 overflow_8_bits,
     14 count_64_bits, 15 rotate_64_bits, 16 shift_past_32_bits, 17 shift_past_16_bits,
     0 remainder_f32, 1 remainder_f64, 6 float_to_wide, 18 count_assigned_twice, 19 narrow_products,
-    20 wide_edges, 21 wide_products, 22 narrow_casts, 23 endless_in_an_arm
+    20 wide_edges, 21 wide_products, 22 narrow_casts, 23 endless_in_an_arm, 24 idle_loop
 );
 include!(concat!(env!("OUT_DIR"), "/tests.rs"));
 

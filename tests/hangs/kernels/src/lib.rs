@@ -81,6 +81,16 @@ pub fn halt_past(threads: usize) {
     }
 }
 
+/// Counts in a circle of eight until it meets the number. Past that, LLVM takes the number to be small.
+#[kernel]
+pub fn count_to(number: u32, out: Global<u32>) {
+    let mut count = 0;
+    while count != number {
+        count = (count + 1) % 8;
+    }
+    out.write(0, count);
+}
+
 /// Takes about this many milliseconds.
 #[kernel]
 pub fn dawdle(milliseconds: u32) {

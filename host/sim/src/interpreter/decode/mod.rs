@@ -207,6 +207,8 @@ impl<'a> Decoder<'a, '_> {
             "barrier" if i.has("cluster") => self.cluster_barrier(i),
             "st" if i.has("async") => self.push(i),
             "fence" if i.has("proxy") => self.proxy_fence(i),
+            // Only a profiler sees it.
+            "pmevent" => i.require(&[("mask", ())]),
             "mapa" => self.map_address(i),
             "griddepcontrol" => self.chain(i),
             "ld" | "ldu" | "st" | "atom" | "red" | "cvta" | "isspacep" | "fence" | "membar"
