@@ -25,6 +25,9 @@ url="file://${work// /%20}/repository"
 
 "$(built_command)" ptx --out "$work/expected"
 
+# Cargo takes it that a git checkout never changes, and would install the build of an earlier run.
+cargo clean --quiet --release --target-dir "$outside_target" "${crates[@]/#/--package=}"
+
 cd "$work"
 on_stock_rust cargo install --quiet --root from-packages --path crates/warpsync "${patches[@]}"
 on_stock_rust cargo install --quiet --root from-git --locked --git "$url" warpsync
