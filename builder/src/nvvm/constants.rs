@@ -3,6 +3,8 @@
 //! rustc computes most such casts, but none of a generic constant. LLVM 7 computes those as they are
 //! written, and makes `undef` of one that is out of range. That leaves no cast to mend, and after one more
 //! step not even the `undef`. So they are looked for in rustc's own code for each crate, its *MIR*.
+//!
+//! No level of optimization keeps them. `-Zsaturating-float-casts` keeps only the unsigned ones.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};

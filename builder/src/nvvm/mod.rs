@@ -11,6 +11,7 @@ pub mod endless;
 mod floats;
 pub mod library;
 pub mod loops;
+pub mod offsets;
 mod panics;
 pub mod races;
 pub mod selects;

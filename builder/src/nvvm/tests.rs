@@ -1,6 +1,6 @@
 //! Each rewrite, on a small text in LLVM 7's form.
 
-use super::{Casts, ballots, branches, endless, library, loops, races, selects};
+use super::{Casts, ballots, branches, endless, library, loops, offsets, races, selects};
 use crate::Error;
 
 fn mend(module: &str) -> Result<String, Error> {
@@ -304,4 +304,23 @@ fn a_load_from_one_of_two_arrays_becomes_a_choice_of_two_loads() {
     let elsewhere = module.replace("%2 = alloca", "%2 = call");
     assert_eq!(selects::of_values(&elsewhere), elsewhere);
     assert!(selects::of_values(&module.replace("load", "load volatile")).contains("%6 = load"));
+}
+
+#[test]
+fn an_offset_moves_to_the_bound_only_where_that_changes_no_answer() {
+    let moved = |sum: &str, between: &str, test: &str| {
+        let start = format!("  %2 = add {sum}\n{between}  %3 = icmp ");
+        let module = offsets::moved_to_bounds(&format!("{start}{test}\n"));
+        module.strip_prefix(&start).unwrap().trim_end().to_owned()
+    };
+    let (sum, test) = ("nuw nsw i64 %1, 1024", "ult i64 %2, 4096");
+    assert_eq!(moved(sum, "", test), "ult i64 %1, 3072");
+    assert_eq!(moved(sum, "", "ult i64 %2, 1024, !dbg !7"), "ult i64 %1, 0, !dbg !7");
+    assert_eq!(moved(sum, "}\ndefine void @next() {\n", test), test);
+    for sum in ["i64 %1, 1024", "nsw i64 %1, 1024", "nuw i64 %1, -1024", "nuw i64 %1, %0"] {
+        assert_eq!(moved(sum, "", test), test, "{sum}");
+    }
+    for test in ["slt i64 %2, 4096", "ult i64 %2, 1023", "ult i64 %2, -1", "ult i64 %2, %0"] {
+        assert_eq!(moved(sum, "", test), test);
+    }
 }

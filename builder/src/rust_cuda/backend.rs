@@ -12,7 +12,7 @@ use crate::Error;
 use crate::files::{read, write};
 use crate::llvm::{lines, races};
 use crate::nvvm::races::{narrow, widen};
-use crate::nvvm::{ballots, branches, endless, library, loops, selects};
+use crate::nvvm::{ballots, branches, endless, library, loops, offsets, selects};
 use crate::toolchain::answer;
 
 /// libnvvm takes a struct that crosses a call apart into bytes, and a pointer in it loses its address
@@ -75,11 +75,15 @@ impl Backend {
         } else {
             write(&input, mended)?;
         }
-        opt(&input, PASSES, &bitcode)?;
-        // Inlining has made the names of values very long.
-        opt(&bitcode, "-discard-value-names -S", &text)?;
-        let libraries = LIBRARIES.map(String::from);
-        let (module, lines) = lines::number(&read(&text)?, &libraries, Compiler::RustCuda)?;
+        let optimized = |from: &Path, passes: &str| {
+            opt(from, passes, &bitcode)?;
+            // Inlining makes the names of values very long.
+            opt(&bitcode, "-discard-value-names -S", &text)?;
+            read(&text)
+        };
+        write(&text, &offsets::moved_to_bounds(&optimized(&input, PASSES)?))?;
+        let (module, libraries) = (optimized(&text, offsets::PASSES)?, LIBRARIES.map(String::from));
+        let (module, lines) = lines::number(&module, &libraries, Compiler::RustCuda)?;
         // For full debugging, ptxas would optimize nothing.
         let module = module.replace("emissionKind: FullDebug", "emissionKind: DebugDirectivesOnly");
         let module = loops::keep_rolled(&library::complete(&selects::of_values(&module)));
