@@ -60,7 +60,8 @@ def costs() -> str:
     found = load("results-costs")
     method = (
         f"Our side of each row ran in turn in one process on an {found['card']}: as it ships, with the cures cut from\n"
-        "its PTX, and with a time limit. Each time is a median of up to 9 runs. A launch with no limit has no code for one."
+        "its PTX, and with a time limit. Each time is a median of up to 9 runs. A launch with no limit has no code for one.\n"
+        "The cures here are all but the `pmevent`, which none of these kernels has, and the return that no lane takes."
     )
     return f"\n{method}\n{markdown(tables.costs(found['rows']))}"
 
