@@ -6,9 +6,6 @@ use std::collections::HashMap;
 
 use super::text::{Assignment, operands};
 
-/// What then removes the checks.
-pub const PASSES: &str = "-instcombine -correlated-propagation -simplifycfg";
-
 /// It takes an optimized module, in which a sum that cannot wrap is marked `nuw`.
 pub fn moved_to_bounds(module: &str) -> String {
     let (mut output, mut sums) = (String::with_capacity(module.len()), HashMap::new());

@@ -25,6 +25,8 @@ const PASSES: &str = "-nvvm-intr-range -basicaa -scoped-noalias -sroa -early-cse
     -gvn -memcpyopt -sccp -instcombine -jump-threading -dse -adce -simplifycfg -globaldce";
 /// As [`races::PREPARATION`], and it gives each block a name.
 const BEFORE_RACES: &str = "-inline -sroa -sccp -simplifycfg -globaldce -instnamer -S";
+/// These remove the bounds checks that [`offsets`] has made plain.
+const AFTER_OFFSETS: &str = "-instcombine -correlated-propagation -simplifycfg";
 /// LLVM 7 has other types than libnvvm for some intrinsics, and would refuse the module.
 const OPTIONS: &str = "-disable-verify -inline-threshold=100000 -unroll-runtime=false \
     -unroll-allow-partial=false -nvvm-intr-range-sm=75 -globaldce";
@@ -82,7 +84,7 @@ impl Backend {
             read(&text)
         };
         write(&text, &offsets::moved_to_bounds(&optimized(&input, PASSES)?))?;
-        let (module, libraries) = (optimized(&text, offsets::PASSES)?, LIBRARIES.map(String::from));
+        let (module, libraries) = (optimized(&text, AFTER_OFFSETS)?, LIBRARIES.map(String::from));
         let (module, lines) = lines::number(&module, &libraries, Compiler::RustCuda)?;
         // For full debugging, ptxas would optimize nothing.
         let module = module.replace("emissionKind: FullDebug", "emissionKind: DebugDirectivesOnly");
